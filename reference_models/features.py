@@ -1,4 +1,4 @@
-"""Instances as scaled vectors, and the distances between them."""
+"""Instances as scaled vectors, and the distances and kernels between them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from .base import canonical_order
 
 SCALINGS = ("auto", "standard", "centre", "unit", "none")
 BLOCK_VALUES = 2**21
+_SUPPORT_PER_PRODUCT = 4096
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,37 @@ def distance_blocks(first: Array, second: Array) -> Iterator[tuple[slice, Array]
         yield rows, squared_distances(first[rows], second, lengths)
 
 
+def distance_matrix(vectors: Array) -> Array:
+    matrix = np.empty((len(vectors),) * 2, np.float32)
+    for rows, distances in distance_blocks(vectors, vectors):
+        matrix[rows] = distances
+    return matrix
+
+
 def gaussian(distances: Array, gamma: float, out: Array | None = None) -> Array:
     exponent = np.multiply(distances, np.float32(-gamma), out=out)
     # The floor keeps out denormal numbers, which are slow to multiply.
     np.maximum(exponent, -60, out=exponent)
     kernel: Array = np.exp(exponent, out=exponent)
     return kernel
+
+
+def kernel_matrix(vectors: Array, gamma: float | None) -> Array:
+    """Gaussian, or linear where `gamma` is None."""
+    if gamma is None:
+        return np.asarray(vectors @ vectors.T)
+    distances = distance_matrix(vectors)
+    return gaussian(distances, gamma, out=distances)
+
+
+def kernel_sums(vectors: Array, support: Array, weights: Array, gamma: float | None) -> Array:
+    """Each vector's weighted sum of kernels with the support."""
+    if gamma is None:
+        return np.asarray(vectors @ (weights @ support))
+    sums = np.zeros(len(vectors))
+    # A wider product would leave room for too few rows to run at speed.
+    for start in range(0, len(support), _SUPPORT_PER_PRODUCT):
+        part = slice(start, start + _SUPPORT_PER_PRODUCT)
+        for rows, distances in distance_blocks(vectors, support[part]):
+            sums[rows] += gaussian(distances, gamma) @ weights[part]
+    return sums

@@ -1,33 +1,29 @@
 """Many SVMs over subsets of the same instances, sharing one Gram matrix."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
 
 from mil_benchmarks.core.arrays import Array
 
-from .features import blocks, distance_blocks, gaussian
+from .features import blocks, distance_matrix, gaussian, kernel_matrix, kernel_sums
+from .working_sets import solve_by_working_sets
 
-# Beyond this many instances no dense matrix is built, and libsvm computes kernels as it goes.
+# Beyond this many instances no dense matrix is built, and an SVM is solved by working sets.
 MAX_GRAM_INSTANCES = 13_000
 
 
-def solve(inputs: Array, labels: Array, C: float, **options: Any) -> SVC:
+def solve(kernel: Array, labels: Array, C: float, class_weight: str | None = None) -> SVC:
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        options = {"kernel": "precomputed", "cache_size": 600} | options
-        return SVC(C=C, **options).fit(inputs, labels)
+        svm = SVC(C=C, kernel="precomputed", cache_size=600, class_weight=class_weight)
+        return svm.fit(kernel, labels)
 
 
 def all_distances(vectors: Array) -> Array | None:
-    if len(vectors) > MAX_GRAM_INSTANCES:
-        return None
-    matrix = np.empty((len(vectors),) * 2, np.float32)
-    for rows, distances in distance_blocks(vectors, vectors):
-        matrix[rows] = distances
-    return matrix
+    return distance_matrix(vectors) if len(vectors) <= MAX_GRAM_INSTANCES else None
 
 
 @dataclass(frozen=True)
@@ -40,11 +36,7 @@ class Machine:
     gamma: float | None
 
     def scores(self, vectors: Array) -> Array:
-        if self.gamma is None:
-            return np.asarray(vectors @ (self.weights @ self.support) + self.bias)
-        pieces = distance_blocks(vectors, self.support)
-        sums = [gaussian(distances, self.gamma) @ self.weights for _, distances in pieces]
-        return np.asarray(np.concatenate(sums) + self.bias)
+        return kernel_sums(vectors, self.support, self.weights, self.gamma) + self.bias
 
 
 class Gram:
@@ -55,26 +47,29 @@ class Gram:
         self._matrix = self._computed(distances) if len(vectors) <= MAX_GRAM_INSTANCES else None
         self._rows, self._block = np.zeros(0, int), np.zeros((0, 0))
 
-    def fit(self, rows: Array, labels: Array, C: float, **options: Any) -> tuple[Machine, Array]:
+    def fit(
+        self, rows: Array, labels: Array, C: float, class_weight: str | None = None
+    ) -> tuple[Machine, Array]:
         """The SVM of `vectors[rows]`, and its score for every vector."""
         if self._matrix is None:
-            kernel = {"kernel": "rbf", "gamma": self.gamma} if self.gamma else {"kernel": "linear"}
-            svm = solve(self.vectors[rows], labels, C, **options, **kernel)
-        else:
-            svm = solve(self._block_of(rows, self._matrix), labels, C, **options)
+            return self._fit_large(rows, labels, C * compute_sample_weight(class_weight, labels))
+        svm = solve(self._block_of(rows, self._matrix), labels, C, class_weight)
         support, weights, bias = rows[svm.support_], svm.dual_coef_[0], float(svm.intercept_[0])
         machine = Machine(self.vectors[support], weights, bias, self.gamma)
-        if self._matrix is None:
-            return machine, machine.scores(self.vectors)
         spread = np.bincount(support, weights, len(self.vectors)).astype(np.float32)
         return machine, (self._matrix @ spread).astype(np.float64) + bias
 
+    def _fit_large(self, rows: Array, labels: Array, costs: Array) -> tuple[Machine, Array]:
+        weights, bias, own = solve_by_working_sets(self.vectors[rows], labels, costs, self.gamma)
+        machine = Machine(self.vectors[rows[weights != 0]], weights[weights != 0], bias, self.gamma)
+        scores, others = np.empty(len(self.vectors)), np.delete(np.arange(len(self.vectors)), rows)
+        scores[rows], scores[others] = own, machine.scores(self.vectors[others])
+        return machine, scores
+
     def _computed(self, shared: Array | None) -> Array:
-        if self.gamma is None:
-            return np.asarray(self.vectors @ self.vectors.T)
-        distances = all_distances(self.vectors) if shared is None else shared
-        assert distances is not None
-        return gaussian(distances, self.gamma, out=distances if shared is None else None)
+        if shared is None or self.gamma is None:
+            return kernel_matrix(self.vectors, self.gamma)
+        return gaussian(shared, self.gamma)
 
     def _block_of(self, rows: Array, matrix: Array) -> Array:
         """The square that libsvm needs, in doubles. Only rows that changed are copied again."""
