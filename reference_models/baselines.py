@@ -61,8 +61,8 @@ class PooledLogistic(MarginClassifier):
         return self._linear(_means(bags))
 
     def _linear(self, features: Array) -> Array:
-        scores: Array = features @ self.coef_ + self.intercept_
-        return scores
+        # Doubles would add nothing but size to a submission that covers every suite.
+        return np.asarray(features @ self.coef_ + self.intercept_, np.float32)
 
 
 def _means(bags: Bags) -> Array:

@@ -16,7 +16,7 @@ from mil_benchmarks.core.files import atomic_path, read_json, write_json, writin
 from .predictions import Output
 from .tasks import Outcome, Task
 
-FOLDER = "tasks"
+FOLDER, LOCK = "tasks", ".run.lock"
 
 
 class Checkpoints:

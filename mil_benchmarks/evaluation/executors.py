@@ -75,7 +75,7 @@ def run_on_dask(model: Any, jobs: Jobs, tasks: Sequence[Task], scheduler: Any) -
         shared = {name: client.submit(_same, job, pure=False) for name, job in jobs.items()}
         task_of = {
             client.submit(
-                _run_fields, model, shared[task.benchmark], *task[1:], pure=False, priority=-order
+                run_task, model, shared[task.benchmark], task, pure=False, priority=-order
             ): task
             for order, task in enumerate(tasks)
         }
@@ -89,10 +89,6 @@ def run_on_dask(model: Any, jobs: Jobs, tasks: Sequence[Task], scheduler: Any) -
 
 def _same(job: Job) -> Job:
     return job
-
-
-def _run_fields(model: Any, job: Job, seed: int, repeat: int, fold: int) -> Outcome | Failure:
-    return run_task(model, job, Task(job.name, seed, repeat, fold))
 
 
 def _lost(task: Task, error: BaseException) -> Failure:

@@ -20,13 +20,13 @@ from .metrics import folds_with_both_classes
 from .predictions import Round
 
 # Balanced suites, on which the literature reports accuracy.
-ACCURACY_SUITES = ("classic", "newsgroups", "corel")
+_ACCURACY_SUITES = ("classic", "newsgroups", "corel")
 _Z = float(ndtri(0.975))
 
 
 def headline_of(answers: Answers) -> str:
     by_suite = catalog.is_known(answers.name) and any(
-        catalog.in_suite(answers.name, suite) for suite in ACCURACY_SUITES
+        catalog.in_suite(answers.name, suite) for suite in _ACCURACY_SUITES
     )
     return "accuracy" if by_suite or answers.classes > 2 else "auroc"
 

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks import catalog
+from mil_benchmarks.core.arrays import Array
 from mil_benchmarks.core.digests import digest_array, digest_json
 from mil_benchmarks.core.errors import InputError
+from mil_benchmarks.evaluation import checkpoints
 from mil_benchmarks.evaluation.answers import PUBLISHED_PATH
+from mil_benchmarks.evaluation.manifest import MANIFEST
 from mil_benchmarks.evaluation.predictions import Round
 from mil_benchmarks.evaluation.result import Result
 
@@ -24,14 +27,14 @@ _SHOWN = (
 def submissions_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the one that holds the submissions.")
-    if (folder / "submission.json").exists():
+    if (folder / MANIFEST).exists():
         raise InputError(f"{folder} is one submission. Give the folder that holds it.")
     return sorted(
         path
         for path in folder.iterdir()
         if (path.is_dir() or path.suffix.lower() == ".zip")
         and path.name[0] not in "._"
-        and not _holds_only(path, PUBLISHED_PATH.name, "tasks", ".run.lock")
+        and not _holds_only(path, PUBLISHED_PATH.name, checkpoints.FOLDER, checkpoints.LOCK)
     )
 
 
@@ -69,13 +72,18 @@ def digest_of(rounds: list[Round]) -> str:
     return digest_json([rounds[0].answers.fingerprint, *map(digest_array, arrays)])[:20]
 
 
+def best_precision(result: Result, benchmark: str, recalls: Array) -> list[float]:
+    """The best instance precision at each of `recalls` or above, so that curves can be averaged."""
+    recall, precision = result.precision_recall(benchmark).to_numpy()[:-1].T
+    return [precision[recall >= level].max() for level in recalls]
+
+
 def _mean_curves(result: Result) -> dict[str, list[float]]:
-    """For each suite, the mean of the best instance precision at each recall or above."""
-    curves = {}
-    for name in result.scores["instance_auroc"].dropna().index:
-        if result._by_benchmark[name][0].instance_scores is not None:
-            recall, precision = result.precision_recall(name).to_numpy()[:-1].T
-            curves[name] = [precision[recall >= level].max() for level in _RECALLS]
+    curves = {
+        name: best_precision(result, name, _RECALLS)
+        for name in result.scores["instance_auroc"].dropna().index
+        if result._by_benchmark[name][0].instance_scores is not None
+    }
     return {
         suite: np.mean([curves[name] for name in names], axis=0).round(4).tolist()
         for suite in result.suites.index
