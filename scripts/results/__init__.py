@@ -1,0 +1,1 @@
+"""What `write_results.py` puts on the page."""
