@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,19 @@ from mil_benchmarks.core.errors import MissingExtraError, SourceError
 from .registry import Source
 
 Content = dict[str, Array]
+# Why each download failed, by the paths that it was to write.
+FailedDownloads = dict[tuple[Path, ...], str]
+_FAILED: ContextVar[FailedDownloads] = ContextVar("failed_downloads")
+
+
+@contextmanager
+def not_retrying(failed: FailedDownloads) -> Iterator[None]:
+    """In this block, the downloads in `failed` fail at once, and new failures are added to it."""
+    token = _FAILED.set(failed)
+    try:
+        yield
+    finally:
+        _FAILED.reset(token)
 
 
 @dataclass(frozen=True)
@@ -96,13 +111,16 @@ class Fetcher:
                 problems.append(str(error))
         if settings.offline():
             raise SourceError("\n".join([*problems, self._offline_advice(layouts[0])]))
-        problems.clear()
+        problems, failed = [], _FAILED.get({})
         for layout in layouts:
             if all(map(self._urls, layout.files)):
-                try:
-                    return self._download(item, layout)
-                except SourceError as error:
-                    problems.append(str(error))
+                paths = tuple(self.downloads / name for name in layout.files)
+                if paths not in failed:
+                    try:
+                        return self._download(item, layout)
+                    except SourceError as error:
+                        failed[paths] = str(error)
+                problems.append(failed[paths])
         raise SourceError("\n".join(problems))
 
     def _download(self, item: str, layout: Layout) -> Content:

@@ -25,7 +25,8 @@ def leaderboard(folder: Path, out: Path) -> None:
         raise InputError(f"{out} would be taken for a submission. Write it outside {folder}.")
     board = build_board(folder)
     write_site(board, out)
-    click.echo(f"Rescored {len(board['entries'])} submissions. Open {out / 'index.html'}")
+    count = len(board["entries"])
+    click.echo(f"Rescored {count} submission{'s' * (count != 1)}. Open {out / 'index.html'}")
     if board["rejected"]:
         causes = "\n".join(board["rejected"].values())
         raise click.ClickException(f"These were left out:\n{causes}")
@@ -71,7 +72,9 @@ def rerun(
             )
             plans.setdefault((tuple(seeds), min(last + 1, repeats or 127)), []).append(benchmark)
     if not plans:
-        raise InputError(f"{entry} has no such built-in benchmark.")
+        raise InputError(
+            f"{entry} has no such built-in benchmark. `mil-benchmarks score` lists those it has."
+        )
     report: dict[str, dict[str, Any]] = {}
     for (own_seeds, count), benchmarks in plans.items():
         again = evaluate(

@@ -1,6 +1,7 @@
 """`run` and `score`."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,9 +80,8 @@ def run(
         given.setdefault("name", model)
     result = evaluate(make_model(model, settings), targets, command=[model, *settings], **given)
     echo_result(result, as_json)
-    for failure in result.failures:
-        click.echo(f"Failed: {failure.task}: {failure.message}", err=True)
     if result.failures:
+        _echo_failures(result)
         raise click.ClickException("Some tasks failed. With --out, a rerun tries only those.")
 
 
@@ -109,6 +109,15 @@ def echo_result(result: "Result", as_json: bool) -> None:
         if len(frame):
             _echo_frame(frame)
     return None
+
+
+def _echo_failures(result: "Result") -> None:
+    tasks_by_cause = defaultdict(list)
+    for failure in result.failures:
+        tasks_by_cause[failure.message].append(failure.task)
+    for cause, (first, *others) in tasks_by_cause.items():
+        more = f" and {len(others)} more" if others else ""
+        click.echo(f"Failed: {first}{more}: {cause}", err=True)
 
 
 def _records(frame: "pd.DataFrame") -> Any:

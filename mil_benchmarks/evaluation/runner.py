@@ -194,6 +194,7 @@ def _resolve(
     answers: dict[str, Answers] = {}
     jobs: dict[str, Job] = {}
     cache = None if cache_dir is None else os.fspath(cache_dir)
+    run_id = os.urandom(8).hex()
     is_list = isinstance(targets, Iterable) and not isinstance(targets, str)
     listed: Any = targets if is_list else [targets]
     for target in listed:
@@ -213,7 +214,7 @@ def _resolve(
                 raise InputError(f"Two different benchmarks are called {each.name}. Rename yours.")
             instances = each.instance_labels is not None
             jobs[each.name] = Job(
-                each.name, source, each.fingerprint, cache, each.scores_training, instances
+                run_id, each.name, source, each.fingerprint, cache, each.scores_training, instances
             )
     if not jobs:
         raise InputError("Name at least one benchmark or suite.")

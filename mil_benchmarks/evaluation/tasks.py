@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mil_benchmarks import catalog
+from mil_benchmarks.builders.sources.fetcher import FailedDownloads, not_retrying
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.core.errors import MilBenchmarksError, SourceError
 from mil_benchmarks.loading import load
@@ -51,6 +52,7 @@ class Failure:
 class Job:
     """What a worker needs to know about a benchmark. A built-in one travels as its name."""
 
+    run_id: str
     name: str
     source: str | Benchmark
     fingerprint: str
@@ -61,7 +63,8 @@ class Job:
     def benchmark(self) -> Benchmark:
         if isinstance(self.source, Benchmark):
             return self.source
-        benchmark = _load_once(self.source, self.cache_dir)
+        with not_retrying(_failed_downloads(self.run_id)):
+            benchmark = _load_once(self.source, self.cache_dir)
         if benchmark.info.fingerprint != self.fingerprint:
             raise SourceError(
                 f"This worker has other bags for {self.name}. Give it the same release."
@@ -111,6 +114,12 @@ def run_task(model: Any, job: Job, task: Task) -> Outcome | Failure:
             )
         ),
     )
+
+
+@lru_cache(maxsize=8)
+def _failed_downloads(run_id: str) -> FailedDownloads:
+    """Without this, each of a run's hundreds of tasks would wait for the same dead host."""
+    return {}
 
 
 @lru_cache(maxsize=1)
