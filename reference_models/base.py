@@ -82,7 +82,8 @@ class MarginClassifier(BagClassifier):
     """Calls a bag positive when its score is above zero."""
 
     def decision_function(self, bags: BagsLike) -> Array:
-        return self._bag_scores(self._checked(bags))
+        # Most kernels are in single precision, so doubles would only add size to a submission.
+        return self._bag_scores(self._checked(bags)).astype(np.float32)
 
     def predict(self, bags: BagsLike) -> Array:
         is_positive = self.decision_function(bags) > 0
@@ -98,7 +99,7 @@ class InstanceClassifier(MarginClassifier):
 
     def instance_scores(self, bags: BagsLike) -> Array:
         """One score for each row of `bags.instances`."""
-        return self._instance_scores(self._checked(bags))
+        return self._instance_scores(self._checked(bags)).astype(np.float32)
 
     def _bag_scores(self, bags: Bags) -> Array:
         return np.maximum.reduceat(self._instance_scores(bags), bags.offsets[:-1])

@@ -61,7 +61,6 @@ class PooledLogistic(MarginClassifier):
         return self._linear(_means(bags))
 
     def _linear(self, features: Array) -> Array:
-        # Doubles would add nothing but size to a submission that covers every suite.
         return np.asarray(features @ self.coef_ + self.intercept_, np.float32)
 
 
