@@ -80,6 +80,9 @@ def _scores(model: Any, bags: Bags, classes: int) -> tuple[Array, Array | None]:
     if classes == 2 and hasattr(model, "decision_function"):
         return _checked(model, "decision_function", bags, table[:1]), columns
     assert columns is not None
+    if classes == 2 and method == "class_scores":
+        # These need not sum to 1, so the second alone may say nothing about the answer.
+        return _checked(model, "predict_proba", bags, table)[:, 1], columns
     return columns[:, 1] if classes == 2 else columns.max(1), columns
 
 

@@ -10,7 +10,7 @@ from .entries import FLIP_PERCENTS, NOISY, PAPER_HEADS, mean, members, result, s
 # The one figure of Grahn's noise curve that his text gives: a percent flipped, and the AUC.
 PAPER_ON_MNIST = (45, 0.706)
 RECALLS = np.linspace(0, 1, 101)
-INSTANCE_MODELS = ("mi-sim", "mi-svm")
+INSTANCE_MARKERS = {"mi-sim": "o", "mi-svm": "x"}
 
 
 def table_iv():
@@ -44,9 +44,9 @@ def instances():
     figure = new_figure(9, 4.6, "Instance labels")
     texts, photographs = figure.subplots(1, 2)
     topics = [name.removeprefix("newsgroups_") for name in members("newsgroups")]
-    for entry in INSTANCE_MODELS:
+    for entry, marker in INSTANCE_MARKERS.items():
         f1 = [mean(entry, name, "top_instance_f1") for name in members("newsgroups")]
-        texts.plot(f1, topics, "o", label=entry)
+        texts.plot(f1, topics, marker, label=entry)
         if scores(entry, "msrc") is not None:
             curves = [best_precision(result(entry), name, RECALLS) for name in members("msrc")]
             photographs.plot(RECALLS, np.mean(curves, axis=0))

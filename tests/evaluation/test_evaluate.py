@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 from support import TESTS, cli, planted
-from toy_models import MeanScore, NotANumber, Snoop
+from toy_models import MeanScore, NotANumber, OnlyFirstOutputMoves, Snoop
 
 import mil_benchmarks as mb
 from mil_benchmarks.reference_models import PooledLogistic
@@ -15,6 +15,14 @@ def test_a_model_that_looks_for_answers_finds_none(small):
     made = mb.make("digits", "3", label_noise=0.2, seed=1)
     result = mb.evaluate(Snoop(), [small, made, "digits_standard_3", "raff_frequency"])
     assert (len(result.scores), result.failures) == (4, [])
+
+
+def test_the_score_is_the_probability_where_outputs_do_not_sum_to_one():
+    result = mb.evaluate(OnlyFirstOutputMoves(), "digits_standard_3")
+    assert result.predictions["score_1"].nunique() == 1
+    expected = mb.evaluate("pooled-logistic", "digits_standard_3").scores["auroc"].item()
+    assert result.scores["auroc"].item() == pytest.approx(expected, abs=1e-3)
+    assert expected > 0.7
 
 
 def test_bag_metrics_are_scikit_learns(digits):
