@@ -2,8 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,23 +9,11 @@ from mil_benchmarks.core import settings
 from mil_benchmarks.core.arrays import Array
 from mil_benchmarks.core.digests import digest_arrays
 from mil_benchmarks.core.errors import MissingExtraError, SourceError
+from mil_benchmarks.core.failed_downloads import failed_downloads
 
 from .registry import Source
 
 Content = dict[str, Array]
-# Why each download failed, by the paths that it was to write.
-FailedDownloads = dict[tuple[Path, ...], str]
-_FAILED: ContextVar[FailedDownloads] = ContextVar("failed_downloads")
-
-
-@contextmanager
-def not_retrying(failed: FailedDownloads) -> Iterator[None]:
-    """In this block, the downloads in `failed` fail at once, and new failures are added to it."""
-    token = _FAILED.set(failed)
-    try:
-        yield
-    finally:
-        _FAILED.reset(token)
 
 
 @dataclass(frozen=True)
@@ -111,7 +97,7 @@ class Fetcher:
                 problems.append(str(error))
         if settings.offline():
             raise SourceError("\n".join([*problems, self._offline_advice(layouts[0])]))
-        problems, failed = [], _FAILED.get({})
+        problems, failed = [], failed_downloads()
         for layout in layouts:
             if all(map(self._urls, layout.files)):
                 paths = tuple(self.downloads / name for name in layout.files)
