@@ -47,7 +47,7 @@ class PooledLogistic(MarginClassifier):
         return probabilities
 
     def instance_scores(self, bags: BagsLike) -> Array:
-        return self._linear(flattened(self._checked(bags).instances))
+        return self._linear(flattened(self._checked(bags).instances)).astype(np.float32)
 
     def _fit(self, bags: Bags, positive: Array) -> None:
         means = _means(bags)
@@ -61,7 +61,7 @@ class PooledLogistic(MarginClassifier):
         return self._linear(_means(bags))
 
     def _linear(self, features: Array) -> Array:
-        return np.asarray(features @ self.coef_ + self.intercept_, np.float32)
+        return np.asarray(features @ self.coef_ + self.intercept_)
 
 
 def _means(bags: Bags) -> Array:

@@ -11,7 +11,14 @@ from mil_benchmarks.core.arrays import Array
 from mil_benchmarks.core.bags import Bags
 
 from .bag_level import BagLevelClassifier, check_dense_size, kernel_svm, kernel_trial
-from .features import blocks, distance_blocks, gaussian, squared_distances, squared_lengths
+from .features import (
+    blocks,
+    gaussian,
+    kernel_matrix,
+    kernel_sums,
+    squared_distances,
+    squared_lengths,
+)
 from .search import Values
 
 
@@ -45,8 +52,7 @@ class MiKernel(BagLevelClassifier):
 
     def _score_vectors(self, bags: Bags) -> Array:
         gamma = self.best_params_["gamma"]
-        pieces = distance_blocks(bags.instances, self.support_)
-        sums = np.concatenate([gaussian(piece, gamma) @ self.weights_ for _, piece in pieces])
+        sums = kernel_sums(bags.instances, self.support_, self.weights_, gamma)
         scores: Array = np.add.reduceat(sums * self._weights(bags, gamma), bags.offsets[:-1])
         return np.asarray(scores + self.bias_)
 
@@ -55,7 +61,7 @@ class MiKernel(BagLevelClassifier):
         check_dense_size(self, bags.sizes.max(), bags.sizes.max(), "one bag's instances")
         weights = np.ones(bags.offsets[-1], np.float32)
         for position in np.flatnonzero(bags.sizes > 1):
-            kernel = gaussian(squared_distances(bags[position], bags[position]), gamma)
+            kernel = kernel_matrix(bags[position], gamma)
             own = self._relative_weights(kernel)
             weights[slice(*bags.offsets[position : position + 2])] = own / np.sqrt(
                 own @ kernel @ own

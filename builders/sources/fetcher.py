@@ -142,4 +142,10 @@ class Fetcher:
 
 
 def _present(layouts: Sequence[Layout], folder: Path) -> list[Layout]:
-    return [each for each in layouts if all((folder / name).is_file() for name in each.files)]
+    try:
+        return [each for each in layouts if all((folder / name).is_file() for name in each.files)]
+    except OSError as error:
+        raise SourceError(
+            f"Cannot look for sources in {folder}: {error.strerror}. Make it readable, or name "
+            "another folder in MIL_BENCHMARKS_SOURCES."
+        ) from error

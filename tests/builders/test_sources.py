@@ -3,6 +3,7 @@
 import gzip
 import io
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +47,18 @@ def test_other_content_under_the_same_names_is_refused(sources, empty_cache):
     with pytest.raises(mb.MilBenchmarksError, match="train-images.* belongs to another data set"):
         mb.load("mnist_standard_3")
     assert not list(empty_cache.rglob("*.parquet"))
+
+
+def test_a_closed_source_folder_is_not_blamed_on_the_cache(sources, monkeypatch):
+    # Not chmod, which stops neither root nor Windows.
+    def is_file(path, unguarded=Path.is_file):
+        if path.is_relative_to(sources):
+            raise PermissionError(13, "Permission denied")
+        return unguarded(path)
+
+    monkeypatch.setattr(Path, "is_file", is_file)
+    with pytest.raises(mb.MilBenchmarksError, match="Cannot look for sources in .* denied"):
+        mb.load("mnist_standard_3")
 
 
 def test_a_gzip_bomb_is_stopped(sources):
