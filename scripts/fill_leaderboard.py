@@ -28,6 +28,8 @@ DESCRIPTIONS = {
     "mi-sim": "Our reading of mi-Sim (Rastegari et al. 2015).",
     "mi-sim-tuned": "mi-Sim with a search inside the training bags. It departs from the paper.",
     "gated-attention": "Gated attention (Ilse et al. 2018), after 10 epochs.",
+    "gated-attention-long": "Gated attention (Ilse et al. 2018), at the best of 100 epochs on a "
+    "held-out fifth of the training bags.",
     "deep-sets-cosine": "Sum and maximum of the embeddings, after 10 epochs of a falling rate.",
     **dict.fromkeys(PAPER_HEADS, "Grahn's network (2021) with this head, after 10 epochs."),
     **dict.fromkeys(ABLATIONS, "An ablation from the mi-Sim paper."),
@@ -46,7 +48,10 @@ def plan():
         yield from runs([entry], "diagnostic", *seeds)
     yield from runs(ON_PHOTOGRAPHS, "corel")
     yield from runs([*ON_BAGS, *ON_INSTANCES, "mi-sim-tuned"], "classic")
-    yield from runs(["gated-attention"], "classic newsgroups --repeats 1 --seeds 42")
+    attention = "gated-attention classic newsgroups --repeats 1 --seeds 42"
+    longer = "--set epochs=100 --set validation_fraction=0.2"
+    yield "gated-attention", attention
+    yield "gated-attention-long", f"{attention} {longer} --name 'gated-attention, up to 100 epochs'"
     standard = [name for name in mb.list_benchmarks("core") if "standard" in name]
     yield from runs(["mi-sim"], *standard)
     for names in NOISY.values():

@@ -35,7 +35,8 @@ MODELS = {
     "miles": "MILES",
     "bag-of-words": None,
     "mind": "MInD",
-    "gated-attention": "Gated attention",
+    "gated-attention": None,
+    "gated-attention-long": "Gated attention",
     "pooled-logistic": None,
 }
 SOURCES = ("mnist", "fashion", "cifar10")
