@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -34,6 +34,7 @@ def build_board(folder: Path) -> dict[str, Any]:
         except MilBenchmarksError as error:
             rejected[path.name] = str(error).replace(str(path), path.name)
     _flag_identical(entries)
+    _tell_namesakes_apart(entries)
     reproduced = read_reproduced(folder)
     for entry in entries:
         recorded = reproduced.get(entry["id"], {})
@@ -49,6 +50,14 @@ def build_board(folder: Path) -> dict[str, Any]:
         "published": json.loads(Path(__file__).with_name("published.json").read_bytes()),
         "rejected": rejected,
     }
+
+
+def _tell_namesakes_apart(entries: list[Entry]) -> None:
+    """Any run of a reference model has that model's name by default, but a folder of its own."""
+    uses = Counter(entry["name"] for entry in entries)
+    for entry in entries:
+        if uses[entry["name"]] > 1 and entry["name"] != entry["id"]:
+            entry["name"] += f" ({entry['id']})"
 
 
 def _is_table_row(suite: str) -> bool:

@@ -29,6 +29,15 @@ def test_identical_predictions_are_flagged(board):
     assert twins == {"toy": ["copy"], "copy": ["toy"]}
 
 
+def test_entries_of_one_name_are_told_apart_by_their_folders():
+    result = mb.evaluate("constant", "digits_standard_3")
+    for folder, name in [("constant", "constant"), ("mine", "constant"), ("other", "Other")]:
+        result.save(f"entries/{folder}", name=name)
+    cli("leaderboard", "entries")
+    rows = digits_suite(json.loads(Path("site/leaderboard.json").read_text()))["partial"]
+    assert {row["name"] for row in rows} == {"constant", "constant (mine)", "Other"}
+
+
 def test_markdown_keeps_text_as_text(site):
     markdown = (site / "leaderboard.md").read_text()
     (row,) = [line for line in markdown.splitlines() if "owned" in line]
