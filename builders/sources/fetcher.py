@@ -43,7 +43,7 @@ class Fetcher:
         """The content of `item`, from the first faithful copy in any of `layouts`."""
         refusals, meant_for_us = [], False
         for folder, named in self._local_folders():
-            for layout in _present(layouts, folder):
+            for layout in _present_in_sources(layouts, folder):
                 try:
                     return self._decode(item, layout, folder)
                 except SourceError as refusal:
@@ -142,8 +142,12 @@ class Fetcher:
 
 
 def _present(layouts: Sequence[Layout], folder: Path) -> list[Layout]:
+    return [each for each in layouts if all((folder / name).is_file() for name in each.files)]
+
+
+def _present_in_sources(layouts: Sequence[Layout], folder: Path) -> list[Layout]:
     try:
-        return [each for each in layouts if all((folder / name).is_file() for name in each.files)]
+        return _present(layouts, folder)
     except OSError as error:
         raise SourceError(
             f"Cannot look for sources in {folder}: {error.strerror}. Make it readable, or name "

@@ -49,15 +49,22 @@ def test_other_content_under_the_same_names_is_refused(sources, empty_cache):
     assert not list(empty_cache.rglob("*.parquet"))
 
 
-def test_a_closed_source_folder_is_not_blamed_on_the_cache(sources, monkeypatch):
+@pytest.mark.parametrize(
+    ("closed", "message"),
+    [
+        ("sources", "Cannot look for sources in .* denied"),
+        ("cache/downloads", "Cannot write .* denied.*MIL_BENCHMARKS_CACHE"),
+    ],
+)
+def test_a_closed_folder_is_blamed_on_its_own_setting(sources, monkeypatch, closed, message):
     # Not chmod, which stops neither root nor Windows.
     def is_file(path, unguarded=Path.is_file):
-        if path.is_relative_to(sources):
+        if path.is_relative_to(sources.parent / closed):
             raise PermissionError(13, "Permission denied")
         return unguarded(path)
 
     monkeypatch.setattr(Path, "is_file", is_file)
-    with pytest.raises(mb.MilBenchmarksError, match="Cannot look for sources in .* denied"):
+    with pytest.raises(mb.MilBenchmarksError, match=message):
         mb.load("mnist_standard_3")
 
 
