@@ -33,14 +33,18 @@ def run_arguments(entry, part, benchmarks):
     "folders", nargs=-1, type=click.Choice([e.folder for e in ENTRIES]), metavar="ENTRY"
 )
 @click.option("--list", "only_list", is_flag=True, help="Say what is missing, and run nothing.")
+@click.option("--only", metavar="NAMES", help="Only these suites and benchmarks, with commas.")
+@click.option("--repeats", type=click.IntRange(1), help="Only the first repeats.")
 @click.option("--jobs", help="Local processes.")
 @click.option("--scheduler", help="A Dask scheduler to use.")
-def main(folders, only_list, **where):
+def main(folders, only_list, only, repeats, **where):
+    wanted = {target.name for target in resolve(only.split(","))} if only else None
     passed_on = [f"--{name}={value}" for name, value in where.items() if value]
     for entry in (entry for entry in ENTRIES if entry.folder in folders or not folders):
         done = entry.done()
-        for part in entry.parts:
-            if not (missing := part.missing(done)):
+        for part in (each.cut_to(repeats) if repeats else each for each in entry.parts):
+            missing = [name for name in part.missing(done) if not wanted or name in wanted]
+            if not missing:
                 continue
             click.echo(f"{entry.folder} lacks {len(missing)} of {part.names}, seeds {part.seeds}")
             if not only_list:

@@ -1,6 +1,7 @@
 """The reference entries in leaderboard/: what each one is, and what it is run on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -21,6 +22,11 @@ class Part:
     repeats: int | None = None
     instance_scores: bool = True
 
+    def cut_to(self, repeats):
+        """The part with at most so many repeats."""
+        limits = [self.repeats, *(target.repeats for target in resolve(self.names.split()))]
+        return replace(self, repeats=min([repeats, *filter(None, limits)]))
+
     def missing(self, done):
         """The benchmarks that lack a repeat. `done` holds (benchmark, seed, repeat)."""
         return [
@@ -29,7 +35,7 @@ class Part:
             if not done.issuperset(
                 (target.name, seed, repeat)
                 for seed in self.seeds
-                for repeat in range(self.repeats or target.repeats or repeats_of(target))
+                for repeat in range(min(self.repeats or target.repeats or inf, repeats_of(target)))
             )
         ]
 
