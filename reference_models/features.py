@@ -35,8 +35,7 @@ class Scaling:
         if kind == "none":
             return cls(np.zeros(values.shape[1]), np.ones(values.shape[1]), False)
         if kind == "auto":
-            is_sparse = values.min() >= 0 and np.count_nonzero(values) < values.size / 2
-            kind = "centre" if instances.ndim > 2 or is_sparse else "standard"
+            kind = "centre" if instances.ndim > 2 or are_sparse_counts(values) else "standard"
         centre = values.mean(0, dtype=np.float64)
         squares = sum(np.square(values[rows] - centre).sum(0) for rows in blocks(*values.shape))
         varies = values.max(0) > values.min(0)
@@ -55,6 +54,11 @@ class Scaling:
 
     def vectors(self, bags: Bags) -> Bags:
         return Bags(self.apply(bags.instances), bags.sizes)
+
+
+def are_sparse_counts(values: Array) -> bool:
+    """Whether none is negative and most are zero, as with word counts and histograms."""
+    return bool(values.min() >= 0 and np.count_nonzero(values) < values.size / 2)
 
 
 def training_vectors(bags: Bags, kind: str) -> tuple[Scaling, Bags, Array]:

@@ -21,11 +21,7 @@ MAX_DENSE_NODES, _DENSE_FROM = 6000, 0.03
 def consistency(similarity: csr_array) -> csr_array:
     """C[i, j]: the size of the largest quasi-clique that holds both ends of the edge, or 0."""
     cliques = sorted(quasi_cliques(similarity), key=len, reverse=True)
-    sizes = np.zeros(similarity.nnz, np.float32)
-    open_edges, open_counts = np.arange(similarity.nnz), np.diff(similarity.indptr)
-    graph = similarity.indptr.astype(np.int64), similarity.indices.astype(np.uint32)
-    for members in cliques:
-        _claim_edges(*graph, open_edges, open_counts, members, sizes)
+    sizes = (_dense_sizes if _is_dense(similarity) else _sparse_sizes)(similarity, cliques)
     return csr_array((sizes, similarity.indices, similarity.indptr), similarity.shape)
 
 
@@ -33,12 +29,36 @@ def quasi_cliques(similarity: csr_array) -> list[Array]:
     """The quasi-clique of each node, in the order in which its members joined."""
     count, weights = similarity.shape[0], similarity.astype(np.float32)
     grow: Callable[[int], Array]
-    if count <= MAX_DENSE_NODES and weights.nnz > _DENSE_FROM * count**2:
+    if _is_dense(weights):
         grow = partial(_grow_dense, weights.toarray())
     else:
         lists = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32)
         grow = partial(_grow_sparse, *lists, weights.data)
     return [grow(seed) for seed in range(count)]
+
+
+def _is_dense(graph: csr_array) -> bool:
+    count = graph.shape[0]
+    return bool(count <= MAX_DENSE_NODES and graph.nnz > _DENSE_FROM * count**2)
+
+
+def _dense_sizes(graph: csr_array, largest_first: list[Array]) -> Array:
+    count = graph.shape[0]
+    sizes = np.zeros((count, count), np.uint16)
+    claimed = np.zeros((count, count // 64 + 1), np.uint64)
+    for members in largest_first:
+        _claim_pairs(claimed, members, sizes)
+    rows = np.repeat(np.arange(count, dtype=np.int32), np.diff(graph.indptr))
+    return np.asarray(sizes[rows, graph.indices], np.float32)
+
+
+def _sparse_sizes(graph: csr_array, largest_first: list[Array]) -> Array:
+    sizes = np.zeros(graph.nnz, np.float32)
+    open_edges, open_counts = np.arange(graph.nnz), np.diff(graph.indptr)
+    lists = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32)
+    for members in largest_first:
+        _claim_edges(*lists, open_edges, open_counts, members, sizes)
+    return sizes
 
 
 @compiled
@@ -95,6 +115,24 @@ def _grow_sparse(starts: Array, neighbours: Array, weights: Array, seed: int) ->
             ):
                 newcomer, most = int(node), pull[node]
     return members[:size].copy()
+
+
+@compiled
+def _claim_pairs(claimed: Array, members: Array, sizes: Array) -> None:
+    """Give this clique's size to its pairs that are still open. `claimed` has a bit for each."""
+    one, own = np.uint64(1), np.zeros(claimed.shape[1], np.uint64)
+    for member in members:
+        own[member // 64] |= one << np.uint64(member % 64)
+    for member in members:
+        for word in range(len(own)):
+            fresh = own[word] & ~claimed[member, word]
+            claimed[member, word] |= fresh
+            other = 64 * word
+            while fresh:
+                if fresh & one:
+                    sizes[member, other] = len(members)
+                fresh >>= one
+                other += 1
 
 
 @compiled

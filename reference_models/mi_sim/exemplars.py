@@ -28,7 +28,7 @@ def exemplar_svms(
     """
     negatives = _with_ones(negatives).astype(np.float64)
     if len(negatives) + len(positives) < negatives.shape[1]:
-        basis = linalg.orth(np.vstack([negatives, _with_ones(positives)]).T)
+        basis = linalg.qr(np.vstack([negatives, _with_ones(positives)]).T, mode="economic")[0]
     else:
         basis = np.eye(negatives.shape[1])
     negatives = negatives @ basis
@@ -49,10 +49,24 @@ def whitened_exemplars(positives: Array, negatives: Array, shrinkage: float = 1.
     """
     mean = negatives.mean(0)
     centred = negatives - mean
-    covariance = (centred.T @ centred).astype(np.float64) / len(negatives)
-    covariance[np.diag_indices(len(mean))] += shrinkage * covariance.diagonal().mean() or 1
-    weights = (positives - mean) @ np.linalg.inv(covariance).astype(np.float32)
+    whiten = _whitened if len(negatives) >= len(mean) else _whitened_by_few
+    weights = whiten(positives - mean, centred, shrinkage)
     return np.column_stack([weights, -np.einsum("ij,ij->i", weights, positives + mean) / 2])
+
+
+def _whitened(vectors: Array, centred: Array, shrinkage: float) -> Array:
+    covariance = (centred.T @ centred).astype(np.float64) / len(centred)
+    covariance[np.diag_indices(len(covariance))] += shrinkage * covariance.diagonal().mean() or 1
+    return np.asarray(vectors @ np.linalg.inv(covariance).astype(np.float32))
+
+
+def _whitened_by_few(vectors: Array, centred: Array, shrinkage: float) -> Array:
+    """The same by Woodbury's identity, which needs no matrix of features by features."""
+    gram = (centred @ centred.T).astype(np.float64)
+    ridge = float(shrinkage * gram.trace() / centred.size) or 1.0
+    gram[np.diag_indices(len(gram))] += ridge * len(centred)
+    mixtures = (vectors @ centred.T) @ np.linalg.inv(gram).astype(np.float32)
+    return np.asarray((vectors - mixtures @ centred) / ridge)
 
 
 def _with_ones(vectors: Array) -> Array:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
-from mil_benchmarks.utils.arrays import Array, flattened
+from mil_benchmarks.utils.arrays import Array
 
-from ..features import blocks
+from ..features import are_sparse_counts, blocks
 from ..search import Values
 from . import exemplars, ranking, similarity
 from .tuned import MiSimTuned
@@ -78,9 +78,7 @@ class MiSimPlus(MiSimTuned):
         )
 
     def _fit(self, bags: Bags, positive: Array) -> None:
-        values = flattened(bags.instances)
-        is_sparse = values.min() >= 0 and np.count_nonzero(values) < values.size / 2
-        self.takes_roots_ = bool(is_sparse and len(bags.instance_shape) == 1)
+        self.takes_roots_ = len(bags.instance_shape) == 1 and are_sparse_counts(bags.instances)
         super()._fit(self._rooted(bags), positive)
 
     def _instance_scores(self, bags: Bags) -> Array:

@@ -1,5 +1,6 @@
 """Each step against a slow, obvious version."""
 
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -36,14 +37,24 @@ def test_exemplars_reach_linear_svcs_optimum(width, scale):
         assert ours[-1] == pytest.approx(svm.intercept_[0], abs=0.05)
 
 
-def test_whitening_solves_the_shrunk_covariance():
-    positives, negatives = np.split(np.random.RandomState(0).normal(size=(60, 4)), [3])
+@pytest.mark.parametrize("width", [4, 150])
+def test_whitening_solves_the_shrunk_covariance(width):
+    positives, negatives = np.split(np.random.RandomState(0).normal(size=(60, width)), [3])
     covariance = np.cov(negatives.T, bias=True)
-    covariance += np.trace(covariance) / 4 * np.eye(4)
+    covariance += np.trace(covariance) / width * np.eye(width)
     expected = np.linalg.solve(covariance, (positives - negatives.mean(0)).T).T
     assert exemplars.whitened_exemplars(positives, negatives)[:, :-1] == pytest.approx(
-        expected, 1e-4
+        expected, rel=1e-4, abs=1e-6
     )
+
+
+def test_whitening_of_wide_instances_builds_no_matrix_of_features_by_features():
+    positives, negatives = np.split(np.random.RandomState(0).rand(20, 4000).astype("f"), [3])
+    tracemalloc.start()
+    exemplars.whitened_exemplars(positives, negatives)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000**2
 
 
 @pytest.mark.parametrize("max_rank", [None, 6])
@@ -90,6 +101,14 @@ def test_quasi_cliques_and_consistency(seed, nodes, density, dense):
         patch.setattr(cliques, "MAX_DENSE_NODES", 99 * dense)
         assert [each.tolist() for each in cliques.quasi_cliques(csr_array(weights))] == grown
         assert np.array_equal(cliques.consistency(csr_array(weights)).toarray(), expected)
+
+
+def test_consistency_is_the_same_in_bits_as_in_lists(monkeypatch):
+    graph = csr_array(random_graph(0, 150, 0.85))
+    in_bits = cliques.consistency(graph).toarray()
+    monkeypatch.setattr(cliques, "MAX_DENSE_NODES", 0)
+    assert len(np.unique(in_bits)) > 3
+    assert np.array_equal(cliques.consistency(graph).toarray(), in_bits)
 
 
 def test_a_brings_similarity_to_the_scale_of_consistency():
