@@ -93,4 +93,6 @@ class ISRT(ProbabilityClassifier):
 
     def _stretched(self, vectors: Array) -> Array:
         """From a mean squared length of 1, to a mean variance of 1 for each feature."""
-        return vectors * np.float32(1 if self.scaling == "none" else np.sqrt(self.n_features_in_))
+        factor = np.float32(1 if self.scaling == "none" else np.sqrt(self.n_features_in_))
+        # A node reads a few features of many instances, so each feature lies in one piece.
+        return np.asarray(np.multiply(vectors, factor, order="F"))
