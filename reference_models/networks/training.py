@@ -90,15 +90,22 @@ class PortableSteps(Steps):
 
     def train(self, instances: Array, slots: Array, labels: Array) -> tuple[float, float]:
         self.trainer.reset_metrics()
-        loss, accuracy = self.trainer.train_on_batch((_in_few_shapes(instances), slots), labels)
+        loss, accuracy = self.trainer.train_on_batch(self._inputs(instances, slots), labels)
         return float(loss), round(float(accuracy) * len(labels))
 
     def _bag_outputs(self, instances: Array, slots: Array) -> Array:
-        return np.asarray(self.trainer.predict_on_batch((_in_few_shapes(instances), slots)))
+        return np.asarray(self.trainer.predict_on_batch(self._inputs(instances, slots)))
 
     def _instance_outputs(self, instances: Array) -> Array:
         outputs = self.network.alone(ops.convert_to_tensor(_in_few_shapes(instances)))
         return np.asarray(ops.convert_to_numpy(outputs))[: len(instances)]
+
+    def _inputs(self, instances: Array, slots: Array) -> tuple[Array, Array]:
+        """On JAX, masked padding also brings the number of slots up to a power of two."""
+        if keras.backend.backend() == "jax" and self.network.masked and not self.network.length:
+            more = _power_of_two(slots.shape[1]) - slots.shape[1]
+            slots = np.pad(slots, [(0, 0), (0, more)], constant_values=-1)
+        return _in_few_shapes(instances), slots
 
 
 class _Trainer(keras.Model):  # type: ignore[misc]
@@ -119,4 +126,8 @@ def _in_few_shapes(instances: Array) -> Array:
     """
     if keras.backend.backend() != "jax":
         return instances
-    return instances[np.arange(1 << (len(instances) - 1).bit_length()) % len(instances)]
+    return instances[np.arange(_power_of_two(len(instances))) % len(instances)]
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
