@@ -15,7 +15,11 @@ SUITES = {
     "digits": [f"digits_standard_{number}" for number in range(10)],
 }
 # With these settings, each takes exactly one instance from each positive bag.
-MODELS = {"mi-sim": MiSim(cutoff=1.0), "mi-sim-plus": MiSimPlus(gamma=1.0, share=1e-6)}
+# The inner folds set only the threshold, which plays no part here.
+MODELS = {
+    "mi-sim": MiSim(cutoff=1.0, inner_folds=2),
+    "mi-sim-plus": MiSimPlus(gamma=1.0, share=1e-6, inner_folds=2),
+}
 
 
 def precision(labels):
