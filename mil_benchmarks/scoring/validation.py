@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -169,7 +170,9 @@ class _Keys:
     def repeats(self) -> Iterator[tuple[str, int, int, Array]]:
         keys = np.array([self.repeat, self.seed, self.name_of])
         order = np.lexsort(keys)
-        for rows in np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(0)) + 1):
+        cuts = np.flatnonzero(np.diff(keys[:, order]).any(0)) + 1
+        # One at a time, because a table of a million seeds is refused long before its end.
+        for rows in (order[start:stop] for start, stop in pairwise(np.r_[0, cuts, len(order)])):
             repeat, seed, name = keys[:, rows[0]].tolist()
             yield str(self.names[name]), seed, repeat, rows
 
