@@ -54,10 +54,16 @@ def cpu_seconds(entry, name):
     return sum(each["cpu_seconds"] for each in spent) / sum(each["tasks"] for each in spent)
 
 
+def whole_or_stand_in(head, name):
+    """A row of Table IV if the head has all of it, and else the row's benchmark in `core`."""
+    (stand_in,) = set(members(name)) & set(members("core"))
+    return stand_in if scores(head, name) is None else name
+
+
 def table_iv_rows():
-    """Each row's label, the benchmark of `core` that stands for it, and its printed cells."""
+    """Each row's label, its suite or benchmark, and its printed cells."""
     heads = PUBLISHED["grahn"]["columns"][1:]
     for label, *printed in PUBLISHED["grahn"]["rows"]:
         kind, source = label.lower().replace("-", "").split()
-        name = f"fashion_complex_{kind}_outfit" if source == "outfit" else f"{source}_{kind}_3"
+        name = f"fashion_complex_{kind}_outfit" if source == "outfit" else f"{source}_{kind}"
         yield label, name, dict(zip(heads, printed, strict=True))

@@ -5,7 +5,16 @@ import numpy as np
 from mil_benchmarks.plots.figures import new_figure
 from mil_benchmarks.reports.entries import best_precision
 
-from .entries import FLIP_PERCENTS, NOISY, mean, members, result, scores, table_iv_rows
+from .entries import (
+    FLIP_PERCENTS,
+    NOISY,
+    mean,
+    members,
+    result,
+    scores,
+    table_iv_rows,
+    whole_or_stand_in,
+)
 from .reference_entries import PAPER_HEADS
 
 # The one figure of Grahn's noise curve that his text gives: a percent flipped, and the AUC.
@@ -15,15 +24,17 @@ INSTANCE_MARKERS = {"mi-sim": "o", "mi-svm": "x"}
 
 
 def table_iv():
-    figure = new_figure(9, 3.8, "Macro F1: ours on core, and Grahn's Table IV")
+    figure = new_figure(9, 3.8, "Macro F1: ours, and Grahn's Table IV")
     labels, names, printed = zip(*table_iv_rows(), strict=True)
     panels = figure.subplots(1, len(PAPER_HEADS), sharex=True, sharey=True)
     for axes, head in zip(panels, PAPER_HEADS, strict=True):
-        ours = [mean(head, name, "macro_f1") for name in names]
+        ours = np.array([mean(head, whole_or_stand_in(head, name), "macro_f1") for name in names])
+        is_whole = np.array([scores(head, name) is not None for name in names])
         theirs = [float(cells[head].split("/")[0]) for cells in printed]
         axes.hlines(labels, ours, theirs, color="lightgrey")
         axes.plot(theirs, labels, "o", color="grey", fillstyle="none", label="the paper's")
-        axes.plot(ours, labels, "o", markersize=4.5, label="ours")
+        axes.plot(np.where(is_whole, ours, np.nan), labels, "o", markersize=4.5, label="ours")
+        axes.plot(np.where(is_whole, np.nan, ours), labels, "C0x", label="ours, on one benchmark")
         axes.set_title(head, fontsize=10)
     panels[0].set(xlim=(0.2, 1.05), xticks=(0.4, 0.7, 1), ylim=(len(labels) - 0.5, -0.5))
     return _with_legend_below(figure, panels[0])
@@ -61,7 +72,7 @@ def instances():
 
 
 def _with_legend_below(figure, axes):
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure
 
 

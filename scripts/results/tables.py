@@ -21,14 +21,16 @@ from .entries import (
     result,
     scores,
     table_iv_rows,
+    whole_or_stand_in,
 )
-from .reference_entries import ABLATIONS, ENTRIES, PAPER_HEADS
+from .reference_entries import ABLATIONS, ENTRIES, NEW_SUITES, PAPER_HEADS
 
 MISSING = "not run"
 # Each model for feature vectors, with the name under which its figures were published.
 MODELS = {
     "mi-sim": None,
     "mi-sim-tuned": None,
+    "mi-sim-plus": None,
     "mi-svm": "mi-SVM",
     "max-svm": "MI-SVM",
     "instance-svm": None,
@@ -40,6 +42,9 @@ MODELS = {
     "gated-attention": None,
     "gated-attention-long": None,
     "abmil": "Gated attention",
+    "isrt": None,
+    "ensemble": None,
+    "pooled-forest": None,
     "pooled-logistic": None,
 }
 SOURCES = ("mnist", "fashion", "cifar10")
@@ -47,9 +52,9 @@ SOURCES = ("mnist", "fashion", "cifar10")
 
 def table_iv():
     def both(head, name):
-        if scores(head, name) is None:
-            return MISSING
-        return "/".join(cell(head, name, m).lstrip("0") for m in ("macro_f1", "grahn_pooled_auc"))
+        shown = whole_or_stand_in(head, name)
+        figures = (cell(head, shown, m).lstrip("0") for m in ("macro_f1", "grahn_pooled_auc"))
+        return "/".join(figures) + "†" * (shown != name)
 
     return ["", *PAPER_HEADS], [
         [label, *(f"{both(head, name)} *{printed[head]}*" for head in PAPER_HEADS)]
@@ -103,7 +108,7 @@ def photographs():
     names = (*members("corel"), "msrc")
     return ["", "COREL-1000, accuracy", "COREL-2000, accuracy", "IL-MSRC, mean AUROC"], [
         [entry, *(headline(entry, name) for name in names)]
-        for entry in (*ON_PHOTOGRAPHS, "pooled-logistic")
+        for entry in (*ON_PHOTOGRAPHS, "mi-sim-plus", "pooled-logistic")
     ]
 
 
@@ -170,6 +175,18 @@ def panel():
             f"{row['mean_rank']:.1f}",
         ]
         for row in Ranking(cards, suite_named("panel")).ranked
+    ]
+
+
+def other_suites():
+    entries = ("pooled-logistic", "pooled-forest")
+    return ["", "Metric", *entries], [
+        [
+            f"`{suite}`",
+            scores(entries[0], suite)["headline"].iloc[0].replace("auroc", "AUROC"),
+            *(headline(entry, suite) for entry in entries),
+        ]
+        for suite in NEW_SUITES.split()
     ]
 
 
@@ -260,6 +277,7 @@ TABLES = {
     table.__name__: table
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
-        *(ablations, instances, diagnostic, pretrained, panel, thresholds, cluster_cost),
+        *(ablations, instances, diagnostic, pretrained, panel, other_suites),
+        *(thresholds, cluster_cost),
     )
 }
