@@ -3,7 +3,8 @@
 const rowsOf = (suite) => [...suite.ranked, ...suite.pretrained, ...suite.partial];
 const metricWord = (metric) => board.titles[metric].replace("Acc", "acc");
 const groupsOf = (listed) => [...Map.groupBy(listed, (suite) => suite.group)];
-const isMinor = (suite) => suite.has_only_floors || suite.group.startsWith("Parts of");
+// A run on `panel` is a partial run of many suites, so partial runs alone do not bring a suite to the front.
+const isMinor = (suite) => suite.ranks_only_floors || suite.group.startsWith("Parts of");
 
 function suiteCard(suite) {
   const [leader] = suite.ranked;
@@ -29,7 +30,7 @@ function homeView() {
       html("h2", {}, group),
       html("div", { class: "cards" }, members.map(suiteCard)),
     ]),
-    folded("more", `${counted(minor.length, "more suite")}: parts of others, or with only the simplest baselines so far`, () =>
+    folded("more", `${counted(minor.length, "more suite")}: parts of others, or on which nothing but the simplest baselines is ranked so far`, () =>
       groupsOf(minor).map(([group, members]) => [html("h2", {}, group), html("div", { class: "cards" }, members.map(suiteCard))]),
     ),
   ];
