@@ -1,8 +1,14 @@
 """Keras, imported in one place. It may run on TensorFlow, PyTorch or JAX."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from mil_benchmarks.utils.errors import needs_extra
+from mil_benchmarks.utils.settings import usable_cores
+
+# TensorFlow ignores this limit, but a submission records it, and the threads decide the rounding.
+if "OMP_NUM_THREADS" in os.environ:
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(usable_cores()))
 
 if TYPE_CHECKING:
     keras: Any
