@@ -12,14 +12,13 @@ from results.reference_entries import ENTRIES
 from mil_benchmarks.catalog.targets import resolve
 
 
-def run_arguments(entry, part, benchmarks):
+def run_arguments(entry, part, benchmarks, repeats):
     options = {
         "--out": entry.path,
         "--name": entry.name or entry.folder,
         "--description": entry.description,
         "--seeds": ",".join(map(str, part.seeds)),
-        "--repeats": part.repeats
-        or min(target.repeats or 0 for target in resolve(part.names.split())),
+        "--repeats": repeats,
         "--encoder": entry.encoder,
     }
     arguments = ["run", entry.model or entry.folder, *benchmarks]
@@ -38,20 +37,17 @@ def run_arguments(entry, part, benchmarks):
 @click.option("--jobs", help="Local processes.")
 @click.option("--scheduler", help="A Dask scheduler to use.")
 def main(folders, only_list, only, repeats, **where):
-    wanted = {target.name for target in resolve(only.split(","))} if only else None
+    within = resolve(only.split(",")) if only else None
     passed_on = [f"--{name}={value}" for name, value in where.items() if value]
     for entry in (entry for entry in ENTRIES if entry.folder in folders or not folders):
-        done = entry.done()
-        for part in (each.cut_to(repeats) if repeats else each for each in entry.parts):
-            missing = [name for name in part.missing(done) if not wanted or name in wanted]
-            if not missing:
-                continue
-            click.echo(f"{entry.folder} lacks {len(missing)} of {part.names}, seeds {part.seeds}")
-            if not only_list:
-                arguments = [*run_arguments(entry, part, missing), *passed_on]
+        for part in entry.parts:
+            for count, names in part.missing(entry.done(), within, repeats).items():
+                click.echo(f"{entry.folder} lacks {len(names)} of {part.names}, seeds {part.seeds}")
+                if only_list:
+                    continue
+                arguments = [*run_arguments(entry, part, names, count), *passed_on]
                 if status := subprocess.call([sys.executable, "-m", "mil_benchmarks", *arguments]):
                     sys.exit(status)
-                done = entry.done()
 
 
 if __name__ == "__main__":

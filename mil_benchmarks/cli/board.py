@@ -44,6 +44,7 @@ def leaderboard(folder: Path, out: Path, **addresses: str | None) -> None:
 @click.argument("names", nargs=-1)
 @click.option("--out", "-o", type=PATH, help="Keep the new run here, and resume it.")
 @click.option("--repeats", type=int, help="Run only the first repeats.")
+@click.option("--seed", type=int, multiple=True, help="Run only this seed. It may be repeated.")
 @click.option("--record", is_flag=True, help="Mark what agrees as reproduced, beside ENTRY.")
 @jobs_option
 @scheduler_option
@@ -53,6 +54,7 @@ def rerun(
     entry: Path,
     names: tuple[str, ...],
     repeats: int | None,
+    seed: tuple[int, ...],
     record: bool,
     as_json: bool,
     **options: Any,
@@ -61,7 +63,12 @@ def rerun(
     from mil_benchmarks.evaluation.describe import threads_in
     from mil_benchmarks.evaluation.runner import evaluate
     from mil_benchmarks.reference_models import list_models
-    from mil_benchmarks.reports.reruns import agreement, record_reproduced
+    from mil_benchmarks.reports.reruns import (
+        agreement,
+        keras_backend_of_workers,
+        plans_for,
+        record_reproduced,
+    )
     from mil_benchmarks.scoring.result import Result
 
     original = Result.load(entry)
@@ -70,31 +77,29 @@ def rerun(
         raise InputError(f"{entry} is not a reference model's. Nothing in a submission is run.")
     if options["out"] is not None and options["out"].resolve() == entry.resolve():
         raise InputError("--out must be another folder than the entry.")
-    if options["scheduler"] is None:
-        # Sums are split among the threads, so their number decides the rounding.
-        options["threads"] = threads_in(original.submission.manifest.hardware)
-    # Benchmarks that were run with the same seeds and repeats are run together.
-    plans: dict[tuple[tuple[int, ...], int], list[str]] = {}
     wanted = {target.name for target in resolve(names)}
-    for benchmark, done in original.submission.by_benchmark.items():
-        if done[0].ground_truth.entry and (not names or benchmark in wanted):
-            seeds, count = (
-                sorted({each.seed for each in done}),
-                max(each.repeat for each in done) + 1,
-            )
-            plans.setdefault((tuple(seeds), min(count, repeats or count)), []).append(benchmark)
-    if not plans:
+    if not (plans := plans_for(original, wanted, seed, repeats)):
         raise InputError(
-            f"{entry} has no such built-in benchmark. `mil-benchmarks score` lists those it has."
+            f"{entry} has no such built-in benchmark{f' with seed {seed[0]}' if seed else ''}. "
+            "`mil-benchmarks score` lists those it has."
         )
-    report: dict[str, dict[str, Any]] = {}
-    for (own_seeds, count), benchmarks in plans.items():
-        again = evaluate(
-            make_model(name, settings), benchmarks, seeds=own_seeds, repeats=count, **options
-        )
+    runs: dict[tuple[str, int, int], Any] = {}
+    for plan, benchmarks in plans.items():
+        if options["scheduler"] is None:
+            # Sums are split among the threads, so their number decides the rounding.
+            options["threads"] = threads_in(plan.setup.hardware)
+        with keras_backend_of_workers(plan.setup.keras_backend):
+            again = evaluate(
+                make_model(name, settings),
+                benchmarks,
+                seeds=plan.seeds,
+                repeats=plan.repeats,
+                **options,
+            )
         if again.failures:
             raise click.ClickException("Some tasks failed, so nothing is compared.")
-        report |= agreement(original, again)
+        runs |= {each.key: each for each in again.submission.repeats}
+    report = agreement(original, runs)
     if record:
         record_reproduced(
             entry, original, [n for n, r in report.items() if r["agrees"] and r["whole"]]
@@ -108,7 +113,11 @@ def rerun(
         ]
         echo_table([("benchmark", "same predictions", "largest score gap"), *rows])
     if differing := [n for n, r in report.items() if not r["agrees"]]:
-        raise click.ClickException(f"The rerun differs on {', '.join(differing)}.")
+        used = {plan.setup.hardware for plan in plans if set(plans[plan]) & set(differing)}
+        raise click.ClickException(
+            f"The rerun differs on {', '.join(differing)}. Other hardware may round differently, "
+            f"and the entry ran on: {'; '.join(sorted(used)) or 'it does not say'}."
+        )
 
 
 COMMANDS = [leaderboard, rerun]

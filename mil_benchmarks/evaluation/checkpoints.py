@@ -85,7 +85,8 @@ class Checkpoints:
             k: v for k, v in task_result.output._asdict().items() if v is not None
         }
         times = task_result.seconds, task_result.cpu_seconds
-        notes = json.dumps([*times, task_result.warnings, task_result.gpu])
+        setup = task_result.gpu, task_result.keras_backend
+        notes = json.dumps([*times, task_result.warnings, *setup])
         path = self._path(task_result.task)
         with writing(path), atomic_path(path) as partial, partial.open("wb") as file:
             np.savez(file, notes=notes, **arrays)
@@ -108,11 +109,12 @@ class Checkpoints:
         return self.folder / f"{name}-{task.seed}-{task.repeat}-{task.fold}.npz"
 
 
-def _read(path: Path) -> tuple[ModelOutput, float, float, list[str], str] | None:
+def _read(path: Path) -> tuple[ModelOutput, float, float, list[str], str, str] | None:
     try:
         with path.open("rb") as raw, np.load(raw, allow_pickle=False) as file:
             arrays = dict(file)
-        seconds, cpu_seconds, warned, *gpu = json.loads(arrays.pop("notes").item())
-        return ModelOutput(**arrays), seconds, cpu_seconds, warned, "".join(gpu)
+        seconds, cpu_seconds, warned, *setup = json.loads(arrays.pop("notes").item())
+        gpu, keras_backend = [*setup, "", ""][:2]  # Older files lack these.
+        return ModelOutput(**arrays), seconds, cpu_seconds, warned, gpu, keras_backend
     except _DAMAGE:
         return None

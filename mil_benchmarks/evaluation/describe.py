@@ -59,7 +59,14 @@ def gpu_in_use() -> str:
             return "Apple GPU"
     if (tf := sys.modules.get("tensorflow")) and (gpus := tf.config.get_visible_devices("GPU")):
         return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU"))
+    if keras_backend() == "jax" and (device := sys.modules["jax"].devices()[0]).platform != "cpu":
+        return str(device.device_kind)
     return ""
+
+
+def keras_backend() -> str:
+    """What Keras runs on in this process, or nothing if it is not imported."""
+    return str(keras.backend.backend()) if (keras := sys.modules.get("keras")) else ""
 
 
 def threads_in(hardware: str) -> int | None:

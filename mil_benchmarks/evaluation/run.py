@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.scoring.ground_truth import GroundTruth
-from mil_benchmarks.scoring.manifest import MANIFEST, Manifest
+from mil_benchmarks.scoring.manifest import MANIFEST, Manifest, Setup
 from mil_benchmarks.scoring.predictions import RepeatPredictions
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import read_submission
@@ -34,7 +34,7 @@ class Run:
         hardware: str,
         encoder: dict[str, Any],
     ) -> None:
-        self.ground_truths, self.out = ground_truths, out
+        self.ground_truths, self.out, self.hardware = ground_truths, out, hardware
         self.checkpoints = None if out is None else Checkpoints(out)
         self.repeats: dict[tuple[str, int, int], RepeatPredictions] = {}
         self.task_results: dict[Task, TaskResult] = {}
@@ -70,6 +70,9 @@ class Run:
                 stored.model, stored.parameters, stored.digests, known, stored.encoder
             )
             self.doubts += self.identity.check_continues(earlier, out)
+            # `hardware` speaks for runs that have no setup, and this run may add a GPU to it.
+            for name, seed in sorted({key[:2] for key in self.repeats}):
+                self.manifest = self.manifest.with_setup(name, seed, stored.setup_of(name, seed))
         self.manifest = self.manifest.updated(package_version=__version__, **details)
         if self.checkpoints:
             self.doubts += self.checkpoints.claim(self.identity)
@@ -100,6 +103,10 @@ class Run:
                 manifest = manifest.with_task(
                     task.benchmark, done.seconds, done.cpu_seconds, done.warnings
                 )
+                setup = Setup(
+                    ", ".join(filter(None, [self.hardware, done.gpu])), done.keras_backend
+                )
+                manifest = manifest.with_setup(task.benchmark, task.seed, setup)
         for gpu in sorted({done.gpu for done in self.task_results.values()}):
             if gpu not in manifest.hardware:
                 manifest = manifest.updated(hardware=f"{manifest.hardware}, {gpu}"[:500])

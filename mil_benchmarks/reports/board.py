@@ -107,7 +107,6 @@ def _suite(suite: Suite, cards: Cards, entries: Mapping[str, Entry]) -> dict[str
         "has_verdicts": any(
             e.config.scores_training for e in all_entries() if e.name in suite.members
         ),
-        "has_only_floors": floors == ranking.cards.keys(),
         "ranks_only_floors": floors.issuperset(row["id"] for row in ranking.ranked),
         "headline": suite.headline,
         "repeats": suite.repeats,

@@ -49,7 +49,7 @@ def write_scorecard(path: Path, card: Scorecard) -> None:
         for metric, tally in score.tallies.items()
         if score.ground_truth.entry
     ]
-    manifest = replace(card.manifest, digests={}, warnings={}).to_document()
+    manifest = replace(card.manifest, digests={}, warnings={}, setups=[]).to_document()
     header = {"format_version": FORMAT_VERSION, "manifest": manifest}
     table = with_header(pa.Table.from_pylist(rows), header)
     write_parquet(

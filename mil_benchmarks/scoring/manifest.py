@@ -3,12 +3,20 @@
 import dataclasses
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from mil_benchmarks.utils.errors import FormatError, InputError, unknown_name
 from mil_benchmarks.utils.files import check_format_version
-from mil_benchmarks.utils.schemas import FLAG, OBJECT, TEXTS, Schema, problem_with, record
+from mil_benchmarks.utils.schemas import (
+    FLAG,
+    OBJECT,
+    TEXTS,
+    Schema,
+    mapping_to,
+    problem_with,
+    record,
+)
 
 MANIFEST = "submission.json"
 FORMAT_VERSION = 1
@@ -20,6 +28,15 @@ def _text(longest: int) -> Schema:
     return {"type": "string", "maxLength": longest, "description": description}
 
 
+_SEEDS = {
+    "type": "array",
+    "items": {"type": "integer", "description": "a whole number"},
+    "description": "a list of seeds",
+}
+_SETUP = record(
+    {"hardware": _text(500), "keras_backend": _text(20), "seeds": mapping_to(_SEEDS)},
+    required=["hardware", "keras_backend", "seeds"],
+)
 _SCHEMA = record(
     {
         "name": _text(100),
@@ -30,8 +47,19 @@ _SCHEMA = record(
         **dict.fromkeys(("authors", "command"), TEXTS),
         **dict.fromkeys(("outside_data", "pretrained"), FLAG),
         **dict.fromkeys(("parameters", "digests", "encoder", "times", "warnings"), OBJECT),
+        "setups": {"type": "array", "items": _SETUP, "description": "a list of objects"},
     }
 )
+
+
+class Setup(NamedTuple):
+    """What a run was computed on. It decides the rounding, and the backend the random numbers."""
+
+    hardware: str
+    keras_backend: str = ""
+
+    def describes(self, recorded: dict[str, Any]) -> bool:
+        return self == (recorded["hardware"], recorded["keras_backend"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +67,8 @@ class Manifest:
     """The contents of `submission.json`.
 
     `times` and `warnings` have an entry for each benchmark. `command` holds the arguments with
-    which `run` was given the model.
+    which `run` was given the model. `setups` lists each `Setup`, with the `seeds` of each
+    benchmark that ran on it.
     """
 
     name: str = ""
@@ -59,6 +88,7 @@ class Manifest:
     hardware: str = ""
     times: dict[str, Any] = field(default_factory=dict)
     warnings: dict[str, Any] = field(default_factory=dict)
+    setups: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def from_document(cls, document: dict[str, Any], where: object) -> "Manifest":
@@ -95,6 +125,24 @@ class Manifest:
         texts = sorted({*self.warnings.get(benchmark, ()), *warned})[:_WARNINGS_PER_BENCHMARK]
         warnings = self.warnings | {benchmark: texts} if texts else self.warnings
         return dataclasses.replace(self, times=self.times | {benchmark: times}, warnings=warnings)
+
+    def with_setup(self, benchmark: str, seed: int, setup: Setup) -> "Manifest":
+        """The manifest with a record that this seed of the benchmark ran on `setup`."""
+        setups = list(self.setups)
+        if not any(map(setup.describes, setups)):
+            setups.append(setup._asdict() | {"seeds": {}})
+        at = [*map(setup.describes, setups)].index(True)
+        seeds = setups[at]["seeds"]
+        added = {benchmark: sorted({*seeds.get(benchmark, ()), seed})}
+        setups[at] = setups[at] | {"seeds": seeds | added}
+        return dataclasses.replace(self, setups=setups)
+
+    def setup_of(self, benchmark: str, seed: int) -> Setup:
+        """Older submissions have no `setups`, and one `hardware` for all of their runs."""
+        for each in self.setups:
+            if seed in each["seeds"].get(benchmark, ()):
+                return Setup(each["hardware"], each["keras_backend"])
+        return Setup(self.hardware)
 
 
 def _check_field(key: str, value: Any) -> None:

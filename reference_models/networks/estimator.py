@@ -34,7 +34,7 @@ from ..streaming import Moments
 
 if TYPE_CHECKING:
     from .feed import Feed
-    from .training import Steps
+    from .steps import Steps
 
 PAPER_HEADS = {
     "fully-connected": "FullyConnected",
@@ -341,11 +341,10 @@ class KerasMIL(NetworkClassifier):
         self.history_: dict[str, list[float]] = {}
         self.best_epoch_, best = self.epochs, None
         for epoch, batches in enumerate(epochs, 1):
-            loss = correct = 0.0
-            for batch in progress(batches, f"Epoch {epoch}/{self.epochs}"):
-                mean_loss, right_bags = self._steps.train(*feed.batch(batch), labels[batch])
-                loss += mean_loss * len(batch)
-                correct += right_bags
+            loss, correct = self._steps.train(
+                (*feed.batch(batch), labels[batch])
+                for batch in progress(batches, f"Epoch {epoch}/{self.epochs}")
+            )
             if not np.isfinite(loss):
                 raise InputError(f"The loss became NaN in epoch {epoch}. Lower learning_rate.")
             record = {"loss": loss / count, "accuracy": correct / count}

@@ -1,6 +1,6 @@
 """The training and prediction steps of a network, on any Keras backend."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,27 +9,8 @@ from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
 
 from ..keras_imports import Tensor, keras, ops
-from .feed import Feed
 from .packed import PackedNetwork
-
-
-class Steps(ABC):
-    @abstractmethod
-    def train(self, instances: Array, slots: Array, labels: Array) -> tuple[float, float]:
-        """Take one step. Returns the batch's mean loss, and how many of its bags were right."""
-
-    @abstractmethod
-    def _bag_outputs(self, instances: Array, slots: Array) -> Array: ...
-
-    @abstractmethod
-    def _instance_outputs(self, instances: Array) -> Array: ...
-
-    def outputs(self, feed: Feed, chosen: Array) -> Array:
-        return np.concatenate([self._bag_outputs(*batch) for batch in feed.in_order(chosen)])
-
-    def instance_outputs(self, feed: Feed) -> Array:
-        batches = feed.in_order(np.arange(len(feed.bags)))
-        return np.concatenate([self._instance_outputs(instances) for instances, _ in batches])
+from .steps import Batch, Steps
 
 
 def steps_for(network: PackedNetwork, learning_rate: Any = None) -> Steps:
@@ -40,8 +21,12 @@ def steps_for(network: PackedNetwork, learning_rate: Any = None) -> Steps:
             f"Keras cannot train on its {backend} backend. "
             "Set KERAS_BACKEND to tensorflow, torch or jax."
         )
-    kind = TensorFlowSteps if backend == "tensorflow" else PortableSteps
-    return kind(network, None if learning_rate is None else keras.optimizers.Adam(learning_rate))
+    optimizer = None if learning_rate is None else keras.optimizers.Adam(learning_rate)
+    if backend == "jax":
+        from .jax_steps import JaxSteps
+
+        return JaxSteps(network, optimizer)
+    return (TensorFlowSteps if backend == "tensorflow" else PortableSteps)(network, optimizer)
 
 
 class TensorFlowSteps(Steps):
@@ -69,9 +54,13 @@ class TensorFlowSteps(Steps):
         self._bags = traced(lambda *inputs: network(inputs), instances, slots)
         self._alone = traced(network.alone, instances)
 
-    def train(self, instances: Array, slots: Array, labels: Array) -> tuple[float, float]:
-        loss, outputs = self._train(instances, slots, labels)
-        return float(loss), float(np.sum(outputs.numpy().argmax(1) == labels.argmax(1)))
+    def train(self, batches: Iterable[Batch]) -> tuple[float, float]:
+        total = right = 0.0
+        for instances, slots, labels in batches:
+            loss, outputs = self._train(instances, slots, labels)
+            total += float(loss) * len(labels)
+            right += float(np.sum(outputs.numpy().argmax(1) == labels.argmax(1)))
+        return total, right
 
     def _bag_outputs(self, instances: Array, slots: Array) -> Array:
         return np.asarray(self._bags(instances, slots))
@@ -81,31 +70,28 @@ class TensorFlowSteps(Steps):
 
 
 class PortableSteps(Steps):
-    """Through Keras's own trainer, for PyTorch and JAX."""
+    """Through Keras's own trainer, for the other backends."""
 
     def __init__(self, network: PackedNetwork, optimizer: Any) -> None:
         self.network, self.trainer = network, _Trainer(network)
         if optimizer is not None:
             self.trainer.compile(optimizer, "categorical_crossentropy", metrics=["accuracy"])
 
-    def train(self, instances: Array, slots: Array, labels: Array) -> tuple[float, float]:
-        self.trainer.reset_metrics()
-        loss, accuracy = self.trainer.train_on_batch(self._inputs(instances, slots), labels)
-        return float(loss), round(float(accuracy) * len(labels))
+    def train(self, batches: Iterable[Batch]) -> tuple[float, float]:
+        total = right = 0.0
+        for instances, slots, labels in batches:
+            self.trainer.reset_metrics()
+            loss, accuracy = self.trainer.train_on_batch((instances, slots), labels)
+            total += float(loss) * len(labels)
+            right += round(float(accuracy) * len(labels))
+        return total, right
 
     def _bag_outputs(self, instances: Array, slots: Array) -> Array:
-        return np.asarray(self.trainer.predict_on_batch(self._inputs(instances, slots)))
+        return np.asarray(self.trainer.predict_on_batch((instances, slots)))
 
     def _instance_outputs(self, instances: Array) -> Array:
-        outputs = self.network.alone(ops.convert_to_tensor(_in_few_shapes(instances)))
-        return np.asarray(ops.convert_to_numpy(outputs))[: len(instances)]
-
-    def _inputs(self, instances: Array, slots: Array) -> tuple[Array, Array]:
-        """On JAX, masked padding also brings the number of slots up to a power of two."""
-        if keras.backend.backend() == "jax" and self.network.masked and not self.network.length:
-            more = _power_of_two(slots.shape[1]) - slots.shape[1]
-            slots = np.pad(slots, [(0, 0), (0, more)], constant_values=-1)
-        return _in_few_shapes(instances), slots
+        outputs = self.network.alone(ops.convert_to_tensor(instances))
+        return np.asarray(ops.convert_to_numpy(outputs))
 
 
 class _Trainer(keras.Model):  # type: ignore[misc]
@@ -117,17 +103,3 @@ class _Trainer(keras.Model):  # type: ignore[misc]
 
     def call(self, inputs: tuple[Tensor, Tensor], training: bool = False) -> Tensor:
         return self.network(inputs, training=training)
-
-
-def _in_few_shapes(instances: Array) -> Array:
-    """JAX compiles anew for each shape, so there the instances are repeated up to a power of two.
-
-    No slot points to the added ones.
-    """
-    if keras.backend.backend() != "jax":
-        return instances
-    return instances[np.arange(_power_of_two(len(instances))) % len(instances)]
-
-
-def _power_of_two(least: int) -> int:
-    return 1 << (least - 1).bit_length()

@@ -1,7 +1,7 @@
 """The reference entries in leaderboard/: what each one is, and what it is run on."""
 
-from dataclasses import dataclass, replace
-from math import inf
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -22,22 +22,22 @@ class Part:
     repeats: int | None = None
     instance_scores: bool = True
 
-    def cut_to(self, repeats):
-        """The part with at most so many repeats."""
-        limits = [self.repeats, *(target.repeats for target in resolve(self.names.split()))]
-        return replace(self, repeats=min([repeats, *filter(None, limits)]))
+    def missing(self, done, within=None, repeats=None):
+        """The benchmarks that lack a repeat, grouped by the number of repeats that they need.
 
-    def missing(self, done):
-        """The benchmarks that lack a repeat. `done` holds (benchmark, seed, repeat)."""
-        return [
-            target.name
-            for target in resolve(self.names.split())
-            if not done.issuperset(
-                (target.name, seed, repeat)
-                for seed in self.seeds
-                for repeat in range(min(self.repeats or target.repeats or inf, repeats_of(target)))
-            )
-        ]
+        `done` holds (benchmark, seed, repeat). `within` holds the only targets that are wanted,
+        and `repeats` is a further limit.
+        """
+        wanted = {target.name: target for target in within or resolve(self.names.split())}
+        groups = {}
+        for target in resolve(self.names.split()):
+            if target.name not in wanted:
+                continue
+            limits = [self.repeats, repeats, target.repeats, wanted[target.name].repeats]
+            count = min(filter(None, [*limits, repeats_of(target)]))
+            if not done.issuperset(product([target.name], self.seeds, range(count))):
+                groups.setdefault(count, []).append(target.name)
+        return groups
 
 
 def repeats_of(target):

@@ -240,16 +240,14 @@ def test_the_compiled_convolutions_can_be_turned_off(monkeypatch):
     assert not backbones.PaperConvolutions()._can_fuse()
 
 
-def test_jax_gets_few_shapes_to_compile_and_the_same_outputs(monkeypatch):
-    from mil_benchmarks.reference_models.networks import packed, training
+def test_jax_gets_few_shapes_to_compile_and_the_same_outputs():
+    from mil_benchmarks.reference_models.networks import few_shapes, packed
 
     network = KerasMIL("gated-attention", epochs=1).fit(planted(20)).network_
     sizes = np.array([2, 5, 3])
     given = planted(20).instances[:10].astype(np.float32), packed.slots_of(sizes)
-    steps = training.PortableSteps(network, None)
-    with monkeypatch.context() as patch:
-        patch.setattr(keras.backend, "backend", lambda: "jax")
-        padded = steps._inputs(*given)
+    padded = few_shapes.padded_inputs(network, *given)
+    assert [few_shapes.rounded_up(n) for n in (1, 65, 129, 192, 193)] == [1, 128, 192, 192, 256]
     assert (len(padded[0]), padded[1].shape) == (16, (3, 8))
     outputs = [keras.ops.convert_to_numpy(network(each)) for each in (given, padded)]
     assert outputs[1] == pytest.approx(outputs[0], abs=1e-6)

@@ -37,14 +37,14 @@ def test_exemplars_reach_linear_svcs_optimum(width, scale):
         assert ours[-1] == pytest.approx(svm.intercept_[0], abs=0.05)
 
 
-@pytest.mark.parametrize("width", [4, 150])
-def test_whitening_solves_the_shrunk_covariance(width):
+@pytest.mark.parametrize(("width", "rounding"), [(4, 0), (150, 1e-6)])
+def test_whitening_solves_the_shrunk_covariance(width, rounding):
     positives, negatives = np.split(np.random.RandomState(0).normal(size=(60, width)), [3])
     covariance = np.cov(negatives.T, bias=True)
     covariance += np.trace(covariance) / width * np.eye(width)
     expected = np.linalg.solve(covariance, (positives - negatives.mean(0)).T).T
     assert exemplars.whitened_exemplars(positives, negatives)[:, :-1] == pytest.approx(
-        expected, rel=1e-4, abs=1e-6
+        expected, rel=1e-4, abs=rounding
     )
 
 
