@@ -32,14 +32,18 @@ def quasi_cliques(similarity: csr_array) -> list[Array]:
     if _is_dense(weights):
         grow = partial(_grow_dense, weights.toarray())
     else:
-        lists = weights.indptr.astype(np.int64), weights.indices.astype(np.uint32)
-        grow = partial(_grow_sparse, *lists, weights.data)
+        grow = partial(_grow_sparse, *_neighbour_lists(weights), weights.data)
     return [grow(seed) for seed in range(count)]
 
 
 def _is_dense(graph: csr_array) -> bool:
     count = graph.shape[0]
     return bool(count <= MAX_DENSE_NODES and graph.nnz > _DENSE_FROM * count**2)
+
+
+def _neighbour_lists(graph: csr_array) -> tuple[Array, Array]:
+    """Where each node's neighbours start, and the neighbours, as the compiled loops take them."""
+    return graph.indptr.astype(np.int64), graph.indices.astype(np.uint32)
 
 
 def _dense_sizes(graph: csr_array, largest_first: list[Array]) -> Array:
@@ -55,7 +59,7 @@ def _dense_sizes(graph: csr_array, largest_first: list[Array]) -> Array:
 def _sparse_sizes(graph: csr_array, largest_first: list[Array]) -> Array:
     sizes = np.zeros(graph.nnz, np.float32)
     open_edges, open_counts = np.arange(graph.nnz), np.diff(graph.indptr)
-    lists = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32)
+    lists = _neighbour_lists(graph)
     for members in largest_first:
         _claim_edges(*lists, open_edges, open_counts, members, sizes)
     return sizes

@@ -164,17 +164,25 @@ def pretrained():
 
 
 def panel():
+    return ranking("panel")
+
+
+def digits():
+    return ranking("digits")
+
+
+def ranking(suite):
     cards = {
         entry.folder: result(entry.folder).scorecard for entry in ENTRIES if result(entry.folder)
     }
-    return ["", "Mean AUROC on `panel`, percent", "Verdict", "Mean rank"], [
+    return ["", f"Mean AUROC on `{suite}`, percent", "Verdict", "Mean rank"], [
         [
             row["id"],
             "{:.1f} ({:.1f} to {:.1f})".format(*np.multiply(100, [row["value"], *row["interval"]])),
             row["verdict"],
             f"{row['mean_rank']:.1f}",
         ]
-        for row in Ranking(cards, suite_named("panel")).ranked
+        for row in Ranking(cards, suite_named(suite)).ranked
     ]
 
 
@@ -277,7 +285,7 @@ TABLES = {
     table.__name__: table
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
-        *(ablations, instances, diagnostic, pretrained, panel, other_suites),
+        *(ablations, instances, diagnostic, pretrained, panel, other_suites, digits),
         *(thresholds, cluster_cost),
     )
 }
