@@ -163,6 +163,10 @@ def pretrained():
     ]
 
 
+def grahn():
+    return ranking("grahn")
+
+
 def panel():
     return ranking("panel")
 
@@ -286,6 +290,6 @@ TABLES = {
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
         *(ablations, instances, diagnostic, pretrained, panel, other_suites, digits),
-        *(thresholds, cluster_cost),
+        *(grahn, thresholds, cluster_cost),
     )
 }
