@@ -202,6 +202,14 @@ def other_suites():
     ]
 
 
+def colon():
+    metrics = ("instance_auroc", "instance_average_precision")
+    return ["", "Bag AUROC, percent", "Instance AUROC", "Average precision"], [
+        [entry, headline(entry, "colon"), *(percent(entry, "colon", m) for m in metrics)]
+        for entry in ("abmil", "pooled-logistic")
+    ]
+
+
 def thresholds():
     def with_best_thresholds(run):
         labels, folds = run.ground_truth.labels == 1, run.ground_truth.folds[run.repeat]
@@ -290,6 +298,6 @@ TABLES = {
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
         *(ablations, instances, diagnostic, pretrained, panel, other_suites, digits),
-        *(grahn, thresholds, cluster_cost),
+        *(grahn, colon, thresholds, cluster_cost),
     )
 }
