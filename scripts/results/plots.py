@@ -12,8 +12,8 @@ from .entries import (
     members,
     result,
     scores,
+    table_iv_figure,
     table_iv_rows,
-    whole_or_stand_in,
 )
 from .reference_entries import PAPER_HEADS
 
@@ -28,7 +28,7 @@ def table_iv():
     labels, names, printed = zip(*table_iv_rows(), strict=True)
     panels = figure.subplots(1, len(PAPER_HEADS), sharex=True, sharey=True)
     for axes, head in zip(panels, PAPER_HEADS, strict=True):
-        ours = np.array([mean(head, whole_or_stand_in(head, name), "macro_f1") for name in names])
+        ours = np.array([table_iv_figure(head, name, "macro_f1") for name in names])
         is_whole = np.array([scores(head, name) is not None for name in names])
         theirs = [float(cells[head].split("/")[0]) for cells in printed]
         axes.hlines(labels, ours, theirs, color="lightgrey")

@@ -20,8 +20,8 @@ from .entries import (
     members,
     result,
     scores,
+    table_iv_figure,
     table_iv_rows,
-    whole_or_stand_in,
 )
 from .reference_entries import ABLATIONS, ENTRIES, NEW_SUITES, PAPER_HEADS
 
@@ -52,9 +52,9 @@ SOURCES = ("mnist", "fashion", "cifar10")
 
 def table_iv():
     def both(head, name):
-        shown = whole_or_stand_in(head, name)
-        figures = (cell(head, shown, m).lstrip("0") for m in ("macro_f1", "grahn_pooled_auc"))
-        return "/".join(figures) + "†" * (shown != name)
+        figures = (table_iv_figure(head, name, m) for m in ("macro_f1", "grahn_pooled_auc"))
+        text = "/".join(f"{figure:.3f}".lstrip("0") for figure in figures)
+        return text + "†" * (scores(head, name) is None)
 
     return ["", *PAPER_HEADS], [
         [label, *(f"{both(head, name)} *{printed[head]}*" for head in PAPER_HEADS)]
@@ -63,16 +63,27 @@ def table_iv():
 
 
 def core():
+    def each_seed(entry):
+        seeds = sorted({run.seed for run in result(entry).submission.repeats})
+        return ", ".join(f"{100 * mean(entry, 'core', 'auroc', seed):.1f}" for seed in seeds)
+
     entries = ("deep-sets-cosine", *reversed(PAPER_HEADS), "pooled-logistic", "constant")
-    rows = [[entry, headline(entry, "core"), one_answer(entry, "core")] for entry in entries]
-    return ["", "Mean AUROC on `core`, percent", "Benchmarks with one answer for all"], rows
+    return [
+        "",
+        "Mean AUROC on `core`, percent",
+        "With each seed",
+        "Runs with one answer for all",
+    ], [
+        [entry, headline(entry, "core"), each_seed(entry), one_answer(entry, "core")]
+        for entry in entries
+    ]
 
 
 def best_head():
     entries = ("deep-sets-cosine", "noisy-and")
     return ["", *entries, "Difference (95% interval)"], [
         [f"`{name}`", *(percent(e, name, "auroc", 2) for e in entries), paired(*entries, name, 2)]
-        for name in members("core")
+        for name in (*members("core"), "core")
     ]
 
 
@@ -239,7 +250,8 @@ def thresholds():
 def cluster_cost():
     def seconds(source):
         names = [name for name in members("core") if name.startswith(source)]
-        runs = [(h, name) for h in PAPER_HEADS for name in names if scores(h, name) is not None]
+        # Noisy-And's times there are from two kinds of processor.
+        runs = [(head, name) for head in PAPER_HEADS if head != "noisy-and" for name in names]
         return sum(cpu_seconds(*run) for run in runs) / len(runs)
 
     counts = Counter(name.split("_")[0] for name in mb.list_benchmarks("grahn"))
@@ -286,11 +298,12 @@ def wins(first, second, name):
 
 
 def one_answer(entry, suite):
-    """On how many benchmarks the model gives every test bag the same label."""
+    """In how many runs, each a benchmark and a seed, every test bag gets the same label."""
     if scores(entry, suite) is None:
         return MISSING
-    answers = result(entry).predictions.groupby("benchmark")["prediction"].nunique()
-    return (answers[members(suite)] == 1).sum()
+    answers = result(entry).predictions.groupby(["benchmark", "seed"])["prediction"].nunique()
+    is_one = answers[members(suite)] == 1
+    return f"{is_one.sum()} of {len(is_one)}"
 
 
 TABLES = {
