@@ -12,7 +12,7 @@ from .reference_entries import LEADERBOARD, PAPER_SEED
 ROOT = Path(__file__).parents[2]
 PUBLISHED = {table["id"]: table for table in printed_tables()}
 ON_PHOTOGRAPHS = ("mi-sim", "mi-svm", "max-svm", "mi-graph", "miles", "bag-of-words")
-FLIP_PERCENTS = (0, 15, 30, 45)
+FLIP_PERCENTS = range(0, 50, 5)
 NOISY = {
     clean: [f"{clean}_noise_{percent:02}" for percent in FLIP_PERCENTS]
     for clean in ("mnist_standard_0", "cifar10_standard_5")

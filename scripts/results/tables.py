@@ -88,7 +88,7 @@ def best_head():
 
 
 def noise():
-    return ["Pooled AUC", *(f"{flipped}% flipped" for flipped in FLIP_PERCENTS)], [
+    return ["Pooled AUC, by labels flipped", *(f"{flipped}%" for flipped in FLIP_PERCENTS)], [
         [f"`{clean}`", *(cell("noisy-and", name, "grahn_pooled_auc") for name in names)]
         for clean, names in NOISY.items()
     ]
