@@ -51,8 +51,8 @@ def _shapes(height: int, width: int) -> tuple[tuple[int, int, int], tuple[int, i
 def _forward(
     images: Array, first: Array, first_bias: Array, second: Array, second_bias: Array
 ) -> list[Array]:
-    first = np.vstack([first.reshape(-1, kernels.FIRST_FILTERS), first_bias])
-    second = kernels.winograd_filters(second)
+    first = _aligned_copy(np.vstack([first.reshape(-1, kernels.FIRST_FILTERS), first_bias]))
+    second = _aligned_copy(kernels.winograd_filters(second))
     outputs = [
         _aligned((len(images), *shape), kind)
         for shape in _shapes(*images.shape[1:3])
@@ -66,7 +66,7 @@ def _forward(
 
 
 def _backward(images: Array, second: Array, *kept: Array) -> list[Array]:
-    by_filter = np.ascontiguousarray(second.reshape(-1, kernels.SECOND_FILTERS).T)
+    by_filter = _aligned_copy(second.reshape(-1, kernels.SECOND_FILTERS).T)
     parts = _in_blocks(
         lambda b: kernels.backward(images[b], by_filter, *(array[b] for array in kept)), len(images)
     )
@@ -81,6 +81,12 @@ def _aligned(shape: tuple[int, ...], kind: Any) -> Array:
     size = int(np.prod(shape)) * np.dtype(kind).itemsize
     raw = np.empty(size + 64, np.uint8)
     return np.ndarray(shape, kind, raw, -raw.ctypes.data % 64)
+
+
+def _aligned_copy(array: Array) -> Array:
+    copy = _aligned(array.shape, array.dtype)
+    copy[:] = array
+    return copy
 
 
 def _in_blocks(work: Callable[[slice], Any], count: int) -> list[Any]:
