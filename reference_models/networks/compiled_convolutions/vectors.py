@@ -34,7 +34,8 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 _vector = _VectorType(f"Vector{WIDTH}")
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, of: Any) -> Any:
+def _address(context: Any, builder: Any, of: Any, kind: Any, array: Any, offset: Any) -> Any:
+    """A pointer to a value of the LLVM type `of`, in an array of the numba type `kind`."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), of.as_pointer())
 
@@ -54,7 +55,7 @@ def load(_typing: Any, array: Any, offset: Any) -> Any:
     """`array.flat[offset : offset + WIDTH]`"""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, _FLOATS), align=4)
+        return builder.load(_address(context, builder, _FLOATS, array, *values), align=4)
 
     return _vector(array, types.intp), emit
 
@@ -64,7 +65,7 @@ def repeat(_typing: Any, array: Any, offset: Any) -> Any:
     """`array.flat[offset]` in every place."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        value = builder.load(_address(context, builder, array, *values, _FLOATS.element))
+        value = builder.load(_address(context, builder, _FLOATS.element, array, *values))
         return _everywhere(builder, value, _FLOATS)
 
     return _vector(array, types.intp), emit
@@ -73,7 +74,7 @@ def repeat(_typing: Any, array: Any, offset: Any) -> Any:
 @_operation
 def store(_typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], _FLOATS), align=4)
+        builder.store(values[2], _address(context, builder, _FLOATS, array, *values[:2]), align=4)
 
     return types.void(array, types.intp, _vector), emit
 
@@ -100,8 +101,8 @@ def pool(_typing: Any, pooled: Any, winners: Any, offset: Any, corners: Any) -> 
             best = builder.select(wins, corner, best)
             winner = builder.select(wins, _BYTES([number] * WIDTH), winner)
         offset = values[2]
-        builder.store(best, _address(context, builder, pooled, values[0], offset, _FLOATS), 4)
-        builder.store(winner, _address(context, builder, winners, values[1], offset, _BYTES), 1)
+        builder.store(best, _address(context, builder, _FLOATS, pooled, values[0], offset), 4)
+        builder.store(winner, _address(context, builder, _BYTES, winners, values[1], offset), 1)
 
     return types.void(pooled, winners, types.intp, corners), emit
 
@@ -111,7 +112,7 @@ def where_won(_typing: Any, winners: Any, offset: Any, number: Any, vector: Any)
     """`vector` where `pool` stored this corner's number, and zero elsewhere."""
 
     def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        stored = builder.load(_address(context, builder, winners, *values[:2], _BYTES), align=1)
+        stored = builder.load(_address(context, builder, _BYTES, winners, *values[:2]), align=1)
         won = builder.icmp_unsigned("==", stored, _everywhere(builder, values[2], _BYTES))
         return builder.select(won, values[3], _FLOATS(None))
 
