@@ -12,7 +12,7 @@ kernels = importlib.import_module(
 )
 
 
-def outputs_and_gradients(kernels, side, channels):
+def outputs_and_gradients(kernels, side, channels, without_gradient=()):
     random = np.random.RandomState(0)
 
     def draw(*shape):
@@ -23,17 +23,24 @@ def outputs_and_gradients(kernels, side, channels):
     filled = [np.empty(shape, kind) for shape in shapes for kind in (np.float32, np.uint8)]
     kernels.forward(images, draw(4 * channels + 1, 64), draw(16, 64, 32), draw(32), *filled)
     hidden, hidden_winners, _, output_winners = filled
-    kept = hidden, hidden_winners, output_winners, draw(*shapes[1]).clip(0)
+    gradient = draw(*shapes[1]).clip(0)
+    gradient[list(without_gradient)] = 0
+    kept = hidden, hidden_winners, output_winners, gradient
     return [*filled, *kernels.backward(images, draw(32, 9 * 64), *kept)]
 
 
 @pytest.mark.parametrize(
-    ("side", "channels", "released"),
-    [(28, 1, "519d1fcc30e5"), (32, 3, "9e7a88732c9b"), (11, 2, "771fe5558f51")],
+    ("side", "channels", "without_gradient", "released"),
+    [
+        (28, 1, (), "519d1fcc30e5"),
+        (32, 3, (), "9e7a88732c9b"),
+        (11, 2, (), "771fe5558f51"),
+        (28, 1, (1,), "2b2e8e63b6eb"),
+    ],
 )
-def test_the_kernels_round_as_they_did_in_the_release(side, channels, released):
+def test_the_kernels_round_as_they_did_in_the_release(side, channels, without_gradient, released):
     is_x86 = binding.get_process_triple().startswith("x86_64")
     if is_x86 and not binding.get_host_cpu_features().get("fma"):
         pytest.skip("This processor rounds each product before it adds it.")
-    arrays = outputs_and_gradients(kernels, side, channels)
+    arrays = outputs_and_gradients(kernels, side, channels, without_gradient)
     assert hashlib.sha256(b"".join(map(np.ndarray.tobytes, arrays))).hexdigest()[:12] == released

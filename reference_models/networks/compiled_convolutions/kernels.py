@@ -70,6 +70,8 @@ def backward(
     of_first = _aligned_zeros((4 * images.shape[3] + 1, FIRST_FILTERS))
     of_second = _aligned_zeros(second.shape)
     for n in range(len(images)):
+        if not gradient[n].any():  # A head that takes a maximum leaves most images out.
+            continue
         _pad(images[n], padded)
         of_hidden.fill(0)
         _second_gradients(gradient[n], output_winners[n], hidden[n], second, of_hidden, of_second)
