@@ -32,6 +32,14 @@ def with_seed(entry, seed):
     return mb.Result(submission.manifest, [run for run in submission.repeats if run.seed == seed])
 
 
+@cache
+def on_panel(entry):
+    """The AUROC of each benchmark of `panel` that the entry has. `panel` is the first repeat."""
+    submission, names = result(entry).submission, members("panel")
+    runs = [run for name in names for run in submission.by_benchmark.get(name, ())]
+    return mb.Result(submission.manifest, [run for run in runs if run.repeat == 0]).scores["auroc"]
+
+
 def members(name):
     """A suite's benchmarks, or the one benchmark."""
     return mb.list_benchmarks(name) if name in mb.list_suites() else [name]

@@ -18,6 +18,7 @@ from .entries import (
     cpu_seconds,
     mean,
     members,
+    on_panel,
     result,
     scores,
     table_iv_figure,
@@ -182,6 +183,16 @@ def panel():
     return ranking("panel")
 
 
+def transmil():
+    entries = ("transmil", "abmil", "clam-sb", "dsmil", "pooled-logistic", "ensemble")
+    names = [name for name in members("panel") if name in on_panel("transmil")]
+    rows = {f"`{name}`": [name] for name in names} | {f"Mean of these {len(names)}": names}
+    return ["AUROC, percent", *entries], [
+        [label, *(f"{100 * on_panel(entry)[chosen].mean():.1f}" for entry in entries)]
+        for label, chosen in rows.items()
+    ]
+
+
 def digits():
     return ranking("digits")
 
@@ -311,6 +322,6 @@ TABLES = {
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
         *(ablations, instances, diagnostic, pretrained, panel, other_suites, digits),
-        *(grahn, colon, thresholds, cluster_cost),
+        *(grahn, transmil, colon, thresholds, cluster_cost),
     )
 }
