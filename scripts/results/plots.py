@@ -12,10 +12,9 @@ from .entries import (
     members,
     result,
     scores,
-    table_iv_figure,
     table_iv_rows,
 )
-from .reference_entries import PAPER_HEADS
+from .reference_entries import PAPER_HEADS, PAPER_SEED
 
 # The one figure of Grahn's noise curve that his text gives: a percent flipped, and the AUC.
 PAPER_ON_MNIST = (45, 0.706)
@@ -28,13 +27,11 @@ def table_iv():
     labels, names, printed = zip(*table_iv_rows(), strict=True)
     panels = figure.subplots(1, len(PAPER_HEADS), sharex=True, sharey=True)
     for axes, head in zip(panels, PAPER_HEADS, strict=True):
-        ours = np.array([table_iv_figure(head, name, "macro_f1") for name in names])
-        is_whole = np.array([scores(head, name) is not None for name in names])
+        ours = [mean(head, name, "macro_f1", PAPER_SEED) for name in names]
         theirs = [float(cells[head].split("/")[0]) for cells in printed]
         axes.hlines(labels, ours, theirs, color="lightgrey")
         axes.plot(theirs, labels, "o", color="grey", fillstyle="none", label="the paper's")
-        axes.plot(np.where(is_whole, ours, np.nan), labels, "o", markersize=4.5, label="ours")
-        axes.plot(np.where(is_whole, np.nan, ours), labels, "C0x", label="ours, on one benchmark")
+        axes.plot(ours, labels, "o", markersize=4.5, label="ours")
         axes.set_title(head, fontsize=10)
     panels[0].set(xlim=(0.2, 1.05), xticks=(0.4, 0.7, 1), ylim=(len(labels) - 0.5, -0.5))
     return _with_legend_below(figure, panels[0])

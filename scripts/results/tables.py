@@ -21,10 +21,9 @@ from .entries import (
     on_panel,
     result,
     scores,
-    table_iv_figure,
     table_iv_rows,
 )
-from .reference_entries import ABLATIONS, ENTRIES, NEW_SUITES, PAPER_HEADS
+from .reference_entries import ABLATIONS, ENTRIES, NEW_SUITES, PAPER_HEADS, PAPER_SEED
 
 MISSING = "not run"
 # Each model for feature vectors, with the name under which its figures were published.
@@ -53,9 +52,8 @@ SOURCES = ("mnist", "fashion", "cifar10")
 
 def table_iv():
     def both(head, name):
-        figures = (table_iv_figure(head, name, m) for m in ("macro_f1", "grahn_pooled_auc"))
-        text = "/".join(f"{figure:.3f}".lstrip("0") for figure in figures)
-        return text + "†" * (scores(head, name) is None)
+        figures = (mean(head, name, m, PAPER_SEED) for m in ("macro_f1", "grahn_pooled_auc"))
+        return "/".join(f"{figure:.3f}".lstrip("0") for figure in figures)
 
     return ["", *PAPER_HEADS], [
         [label, *(f"{both(head, name)} *{printed[head]}*" for head in PAPER_HEADS)]
