@@ -12,6 +12,11 @@ from mil_benchmarks.utils.arrays import Array, ranges
 
 from .predictions import RepeatPredictions
 
+_DELTA_COLUMNS = ("seed", "bag_id", "instance", "step")
+# Other writers give a column with so few values a dictionary.
+_OUR_MARKS = {("seed", "DELTA_BINARY_PACKED"), ("step", "DELTA_BINARY_PACKED")}
+_DISTINCT_SHARE = 0.7
+
 
 def prediction_table(repeats: Sequence[RepeatPredictions]) -> pa.Table:
     pieces = []
@@ -73,12 +78,11 @@ def write_table(path: Path, table: pa.Table) -> None:
     encodings = {}
     for position, name in enumerate(table.column_names):
         if pa.types.is_floating(table[name].type):
-            # In a small bag, most steps of a removal repeat the score before them.
-            encodings[name] = "PLAIN" if "step" in table.column_names else "BYTE_STREAM_SPLIT"
+            encodings[name] = _encoding_of_scores(table[name])
             single = table[name].cast(pa.float32(), safe=False)
             if single.cast(pa.float64()).equals(table[name]):
                 table = table.set_column(position, name, single)
-        elif name in ("bag_id", "instance", "step") and pa.types.is_integer(table[name].type):
+        elif name in _DELTA_COLUMNS and pa.types.is_integer(table[name].type):
             encodings[name] = "DELTA_BINARY_PACKED"
     write_parquet(
         path,
@@ -98,9 +102,16 @@ def is_written_table(path: Path) -> bool:
         if names[:5] != ["benchmark", "seed", "repeat", "fold", "bag_id"]:
             return False
         columns = map(file.metadata.row_group(0).column, range(len(names)))
-        if "step" in names:
-            return "DELTA_BINARY_PACKED" in list(columns)[names.index("step")].encodings
-        return any("BYTE_STREAM_SPLIT" in column.encodings for column in columns)
+        used = {(c.path_in_schema, encoding) for c in columns for encoding in c.encodings}
+    has_split_scores = any(encoding == "BYTE_STREAM_SPLIT" for _, encoding in used)
+    return has_split_scores or not used.isdisjoint(_OUR_MARKS)
+
+
+def _encoding_of_scores(scores: pa.ChunkedArray) -> str:
+    """Scores that recur, such as a forest's votes, compress several times better if kept whole."""
+    values = scores.drop_null()
+    are_distinct = len(values.unique()) > _DISTINCT_SHARE * len(values)
+    return "BYTE_STREAM_SPLIT" if are_distinct else "PLAIN"
 
 
 def _keys(each: RepeatPredictions, bags: Array) -> dict[str, Any]:

@@ -68,3 +68,11 @@ def test_our_own_damaged_files_can_be_replaced():
     assert len(mb.score(result.save("entry", overwrite=True))) == 1
     (mb.export(NAME, "export") / "test.parquet").write_bytes(b"PAR1")
     assert mb.load(mb.export(NAME, "export", overwrite=True)).info.name == NAME
+
+
+@pytest.mark.parametrize("model", ["constant", "pooled-logistic"])
+def test_predictions_that_a_user_saved_again_are_theirs(model):
+    path = mb.evaluate(model, NAME).save("entry") / "predictions.parquet"
+    pd.read_parquet(path).to_parquet(path)
+    with pytest.raises(mb.MilBenchmarksError, match="not written by mil-benchmarks"):
+        mb.evaluate(model, NAME).save("entry", overwrite=True)

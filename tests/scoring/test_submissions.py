@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import cli, python
 from toy_models import MeanScore
 
 import mil_benchmarks as mb
-from mil_benchmarks.scoring import submission_files
+from mil_benchmarks.scoring import prediction_files, submission_files
 
 
 @pytest.fixture
@@ -157,3 +158,10 @@ print((tracemalloc.get_traced_memory()[1] + pyarrow.default_memory_pool().max_me
 """).splitlines()
     assert cause in message
     assert int(megabytes) < 400
+
+
+def test_scores_that_recur_take_little_room_and_lose_nothing():
+    votes = np.random.RandomState(0).randint(0, 301, 100_000) / 300
+    prediction_files.write_table(path := Path("votes.parquet"), pa.table({"score": votes}))
+    assert np.array_equal(pq.read_table(path)["score"], votes)
+    assert path.stat().st_size < votes.nbytes / 3
