@@ -12,12 +12,12 @@ from results.reference_entries import ENTRIES
 from mil_benchmarks.catalog.targets import resolve
 
 
-def run_arguments(entry, part, benchmarks, repeats):
+def run_arguments(entry, part, benchmarks, seeds, repeats):
     options = {
         "--out": entry.path,
         "--name": entry.name or entry.folder,
         "--description": entry.description,
-        "--seeds": ",".join(map(str, part.seeds)),
+        "--seeds": ",".join(map(str, seeds)),
         "--repeats": repeats,
         "--encoder": entry.encoder,
         "--explain": entry.explain,
@@ -43,11 +43,11 @@ def main(folders, only_list, only, repeats, **where):
     passed_on = [f"--{name}={value}" for name, value in where.items() if value]
     for entry in (entry for entry in ENTRIES if entry.folder in folders or not folders):
         for part in entry.parts:
-            for count, names in part.missing(entry.done(), within, repeats).items():
-                click.echo(f"{entry.folder} lacks {len(names)} of {part.names}, seeds {part.seeds}")
+            for (seeds, count), names in part.missing(entry.done(), within, repeats).items():
+                click.echo(f"{entry.folder} lacks {len(names)} of {part.names}, seeds {seeds}")
                 if only_list:
                     continue
-                arguments = [*run_arguments(entry, part, names, count), *passed_on]
+                arguments = [*run_arguments(entry, part, names, seeds, count), *passed_on]
                 if status := subprocess.call([sys.executable, "-m", "mil_benchmarks", *arguments]):
                     sys.exit(status)
 

@@ -8,7 +8,7 @@ import mil_benchmarks as mb
 from mil_benchmarks.reports.leaderboard.paper_figures import printed_tables
 from mil_benchmarks.reports.suite_rows import suite_named
 
-from .reference_entries import LEADERBOARD
+from .reference_entries import LEADERBOARD, table_iv_parts
 
 ROOT = Path(__file__).parents[2]
 PUBLISHED = {table["id"]: table for table in printed_tables()}
@@ -31,6 +31,20 @@ def with_seed(entry, seed):
     """The entry's runs with one seed."""
     submission = result(entry).submission
     return mb.Result(submission.manifest, [run for run in submission.repeats if run.seed == seed])
+
+
+@cache
+def table_iv_scores(head):
+    """The scores of a head's one run on each benchmark of `grahn`, without its further seeds."""
+    submission = result(head).submission
+    _, part = table_iv_parts(head)
+    runs = [run for name in members("grahn") for run in submission.by_benchmark[name]]
+    counted = [run for run in runs if run.seed in part.seeds_of(run.ground_truth.name)]
+    return mb.Result(submission.manifest, counted).scores
+
+
+def table_iv_mean(head, name, metric):
+    return table_iv_scores(head).loc[members(name), metric].mean()
 
 
 @cache

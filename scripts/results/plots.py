@@ -12,9 +12,10 @@ from .entries import (
     members,
     result,
     scores,
+    table_iv_mean,
     table_iv_rows,
 )
-from .reference_entries import PAPER_HEADS, PAPER_SEED
+from .reference_entries import PAPER_HEADS
 
 # The one figure of Grahn's noise curve that his text gives: a percent flipped, and the AUC.
 PAPER_ON_MNIST = (45, 0.706)
@@ -27,7 +28,7 @@ def table_iv():
     labels, names, printed = zip(*table_iv_rows(), strict=True)
     panels = figure.subplots(1, len(PAPER_HEADS), sharex=True, sharey=True)
     for axes, head in zip(panels, PAPER_HEADS, strict=True):
-        ours = [mean(head, name, "macro_f1", PAPER_SEED) for name in names]
+        ours = [table_iv_mean(head, name, "macro_f1") for name in names]
         theirs = [float(cells[head].split("/")[0]) for cells in printed]
         axes.hlines(labels, ours, theirs, color="lightgrey")
         axes.plot(theirs, labels, "o", color="grey", fillstyle="none", label="the paper's")

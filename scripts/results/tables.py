@@ -21,9 +21,10 @@ from .entries import (
     on_panel,
     result,
     scores,
+    table_iv_mean,
     table_iv_rows,
 )
-from .reference_entries import ABLATIONS, ENTRIES, PAPER_HEADS, PAPER_SEED
+from .reference_entries import ABLATIONS, ENTRIES, HEADS_SEEDED_BY_PLACE, PAPER_HEADS
 
 MISSING = "not run"
 # Each model for feature vectors, with the name under which its figures were published.
@@ -53,7 +54,7 @@ SOURCES = ("mnist", "fashion", "cifar10")
 
 def table_iv():
     def both(head, name):
-        figures = (mean(head, name, m, PAPER_SEED) for m in ("macro_f1", "grahn_pooled_auc"))
+        figures = (table_iv_mean(head, name, m) for m in ("macro_f1", "grahn_pooled_auc"))
         return "/".join(f"{figure:.3f}".lstrip("0") for figure in figures)
 
     return ["", *PAPER_HEADS], [
@@ -64,6 +65,8 @@ def table_iv():
 
 def core():
     def each_seed(entry):
+        if entry in HEADS_SEEDED_BY_PLACE:
+            return "one for each benchmark"
         seeds = sorted({run.seed for run in result(entry).submission.repeats})
         return ", ".join(f"{100 * mean(entry, 'core', 'auroc', seed):.1f}" for seed in seeds)
 

@@ -88,6 +88,14 @@ def test_the_published_submissions_stay_small():
     assert 0 < sum(path.stat().st_size for path in files) < 60e6
 
 
+@pytest.mark.parametrize("head", ["avg-pool-fc"])
+def test_a_head_that_depends_on_its_start_has_one_seed_of_its_own_on_each_benchmark(head):
+    path = ROOT / "leaderboard" / head / "predictions.parquet"
+    seeds = pd.read_parquet(path, columns=["benchmark", "seed"]).groupby("benchmark")["seed"]
+    found = seeds.unique()[mb.list_benchmarks("grahn")]
+    assert [list(each) for each in found] == [[place] for place in range(86)]
+
+
 @pytest.mark.real_data
 @pytest.mark.parametrize(
     ("entry", "name"),
