@@ -26,21 +26,23 @@ def result(entry):
     return mb.Result.load(LEADERBOARD / entry) if is_there else None
 
 
+def with_runs(entry, counts):
+    """The entry, with only the runs for which `counts(run)` is true."""
+    submission = result(entry).submission
+    return mb.Result(submission.manifest, list(filter(counts, submission.repeats)))
+
+
 @cache
 def with_seed(entry, seed):
-    """The entry's runs with one seed."""
-    submission = result(entry).submission
-    return mb.Result(submission.manifest, [run for run in submission.repeats if run.seed == seed])
+    return with_runs(entry, lambda run: run.seed == seed)
 
 
 @cache
 def table_iv_scores(head):
     """The scores of a head's one run on each benchmark of `grahn`, without its further seeds."""
-    submission = result(head).submission
     _, part = table_iv_parts(head)
-    runs = [run for name in members("grahn") for run in submission.by_benchmark[name]]
-    counted = [run for run in runs if run.seed in part.seeds_of(run.ground_truth.name)]
-    return mb.Result(submission.manifest, counted).scores
+    keys = {(name, seed, 0) for name in members("grahn") for seed in part.seeds_of(name)}
+    return with_runs(head, lambda run: run.key in keys).scores
 
 
 def table_iv_mean(head, name, metric):
@@ -50,10 +52,9 @@ def table_iv_mean(head, name, metric):
 @cache
 def on_panel(entry):
     """The AUROC of each benchmark of `panel` that the entry has, on the repeats that count."""
-    submission, panel = result(entry).submission, suite_named("panel")
-    runs = [run for name in members("panel") for run in submission.by_benchmark.get(name, ())]
-    counted = [run for run in runs if run.repeat < panel.repeats]
-    return mb.Result(submission.manifest, counted).scores["auroc"]
+    names, repeats = members("panel"), suite_named("panel").repeats
+    counted = with_runs(entry, lambda run: run.ground_truth.name in names and run.repeat < repeats)
+    return counted.scores["auroc"]
 
 
 def members(name):
