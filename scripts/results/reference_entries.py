@@ -13,7 +13,7 @@ LEADERBOARD = Path(__file__).parents[2] / "leaderboard"
 PAPER_SEED = 42
 PAPER_HEADS = ("fully-connected", "max-pool", "max-pool-fc", "avg-pool-fc", "noisy-and")
 # Their starting weights decide whether they learn, so one seed for all 86 would be a single try.
-HEADS_SEEDED_BY_PLACE = ("max-pool-fc", "avg-pool-fc")
+HEADS_SEEDED_BY_PLACE = ("fully-connected", "max-pool-fc", "avg-pool-fc")
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from .entries import (
     scores,
     table_iv_mean,
     table_iv_rows,
+    table_iv_scores,
 )
 from .reference_entries import ABLATIONS, ENTRIES, HEADS_SEEDED_BY_PLACE, PAPER_HEADS
 
@@ -60,6 +61,25 @@ def table_iv():
     return ["", *PAPER_HEADS], [
         [label, *(f"{both(head, name)} *{printed[head]}*" for head in PAPER_HEADS)]
         for label, name, printed in table_iv_rows()
+    ]
+
+
+def seeded_heads():
+    def learned(head):
+        is_high = table_iv_scores(head)["auroc"] > 0.9
+        return f"{is_high.sum()} of {len(is_high)}"
+
+    def against_paper(head):
+        gaps = [
+            table_iv_mean(head, name, "macro_f1") - float(printed[head].split("/")[0])
+            for label, name, printed in table_iv_rows()
+            if "outfit" not in label
+        ]
+        return f"{np.mean(gaps):+.2f}"
+
+    return ["", "One answer for all bags", "AUROC above 0.9", "F1 less the paper's, nine rows"], [
+        [head, one_answer(head, "grahn"), learned(head), against_paper(head)]
+        for head in HEADS_SEEDED_BY_PLACE
     ]
 
 
@@ -324,6 +344,6 @@ TABLES = {
     for table in (
         *(table_iv, core, best_head, noise, classic, newsgroups, photographs, claims),
         *(ablations, instances, diagnostic, pretrained, panel, other_suites, digits),
-        *(grahn, transmil, colon, thresholds, cluster_cost),
+        *(grahn, seeded_heads, transmil, colon, thresholds, cluster_cost),
     )
 }

@@ -88,7 +88,7 @@ def test_the_published_submissions_stay_small():
     assert 0 < sum(path.stat().st_size for path in files) < 60e6
 
 
-@pytest.mark.parametrize("head", ["max-pool-fc", "avg-pool-fc"])
+@pytest.mark.parametrize("head", ["fully-connected", "max-pool-fc", "avg-pool-fc"])
 def test_a_head_that_depends_on_its_start_has_one_seed_of_its_own_on_each_benchmark(head):
     path = ROOT / "leaderboard" / head / "predictions.parquet"
     seeds = pd.read_parquet(path, columns=["benchmark", "seed"]).groupby("benchmark")["seed"]
