@@ -32,9 +32,13 @@ def with_runs(entry, counts):
     return mb.Result(submission.manifest, list(filter(counts, submission.repeats)))
 
 
-@cache
-def with_seed(entry, seed):
-    return with_runs(entry, lambda run: run.seed == seed)
+def mean_of(rows, name, metric):
+    """Over a benchmark or suite, from rows of `Result.scores`. NaN unless they are all there."""
+    return rows[metric].reindex(members(name)).mean(skipna=False)
+
+
+def mean_with_seed(entry, name, metric, seed):
+    return mean_of(with_runs(entry, lambda run: run.seed == seed).scores, name, metric)
 
 
 @cache
@@ -46,7 +50,7 @@ def table_iv_scores(head):
 
 
 def table_iv_mean(head, name, metric):
-    return table_iv_scores(head).loc[members(name), metric].mean()
+    return mean_of(table_iv_scores(head), name, metric)
 
 
 @cache
@@ -62,17 +66,17 @@ def members(name):
     return mb.list_benchmarks(name) if name in mb.list_suites() else [name]
 
 
-def scores(entry, name, seed=None):
+def scores(entry, name):
     """The rows of `Result.scores` for a benchmark or suite. None unless they are all there."""
-    runs = result(entry) if seed is None else with_seed(entry, seed)
+    runs = result(entry)
     if runs and set(members(name)) <= set(runs.scores.index):
         return runs.scores.loc[members(name)]
     return None
 
 
-def mean(entry, name, metric, seed=None):
+def mean(entry, name, metric):
     """NaN for a run that is missing."""
-    rows = scores(entry, name, seed)
+    rows = scores(entry, name)
     return math.nan if rows is None else rows[metric].mean()
 
 
@@ -85,6 +89,11 @@ def cpu_seconds(entry, name):
     """Of one task on average, as the entry records them."""
     spent = [result(entry).submission.manifest.times[benchmark] for benchmark in members(name)]
     return sum(each["cpu_seconds"] for each in spent) / sum(each["tasks"] for each in spent)
+
+
+def printed_f1(cell):
+    """A cell of Table IV holds the macro F1, a slash and the pooled AUC."""
+    return float(cell.split("/")[0])
 
 
 def table_iv_rows():

@@ -10,6 +10,7 @@ from .entries import (
     NOISY,
     mean,
     members,
+    printed_f1,
     result,
     scores,
     table_iv_mean,
@@ -29,7 +30,7 @@ def table_iv():
     panels = figure.subplots(1, len(PAPER_HEADS), sharex=True, sharey=True)
     for axes, head in zip(panels, PAPER_HEADS, strict=True):
         ours = [table_iv_mean(head, name, "macro_f1") for name in names]
-        theirs = [float(cells[head].split("/")[0]) for cells in printed]
+        theirs = [printed_f1(cells[head]) for cells in printed]
         axes.hlines(labels, ours, theirs, color="lightgrey")
         axes.plot(theirs, labels, "o", color="grey", fillstyle="none", label="the paper's")
         axes.plot(ours, labels, "o", markersize=4.5, label="ours")

@@ -17,8 +17,10 @@ from .entries import (
     comparison,
     cpu_seconds,
     mean,
+    mean_with_seed,
     members,
     on_panel,
+    printed_f1,
     result,
     scores,
     table_iv_mean,
@@ -71,7 +73,7 @@ def seeded_heads():
 
     def against_paper(head):
         gaps = [
-            table_iv_mean(head, name, "macro_f1") - float(printed[head].split("/")[0])
+            table_iv_mean(head, name, "macro_f1") - printed_f1(printed[head])
             for label, name, printed in table_iv_rows()
             if "outfit" not in label
         ]
@@ -88,7 +90,8 @@ def core():
         if entry in HEADS_SEEDED_BY_PLACE:
             return "one for each benchmark"
         seeds = sorted({run.seed for run in result(entry).submission.repeats})
-        return ", ".join(f"{100 * mean(entry, 'core', 'auroc', seed):.1f}" for seed in seeds)
+        aurocs = (mean_with_seed(entry, "core", "auroc", seed) for seed in seeds)
+        return ", ".join(f"{100 * auroc:.1f}" for auroc in aurocs)
 
     entries = ("deep-sets-cosine", *reversed(PAPER_HEADS), "pooled-logistic", "constant")
     return [
