@@ -14,7 +14,7 @@ from ..sources import NO_LICENCE, DownloadManager, Source, github_folder, in_fol
 from ..sources.archives import read_plain_or_gzip
 from ..sources.matlab import read_variables
 
-_MUSK_FILES = {"musk1": "clean1.data", "musk2": "clean2.data"}
+MUSK_FILES = {"musk1": "clean1.data", "musk2": "clean2.data"}
 _ANIMAL_FILES = {name: f"{name}_100x100_matlab.mat" for name in ("elephant", "fox", "tiger")}
 _MAX_MUSK_BYTES = 8 * 2**20
 MUSK = Source(
@@ -36,7 +36,7 @@ MUSK = Source(
         "independent."
     ),
     urls=in_folders(
-        _MUSK_FILES.values(),
+        MUSK_FILES.values(),
         github_folder(
             "macarbonneau/MILSurvey", "c612d614d945f9f442d7454e288b34369e294e58", "Datasets/Musk"
         ),
@@ -66,14 +66,17 @@ ANDREWS = Source(
 
 
 def read_musk(path: Path) -> list[tuple[Array, int]]:
-    """Each line has a molecule's name, a conformation's name, the features and the class.
+    """The names of molecules and conformations give the class away, so neither is kept."""
+    return list(read_molecules(path).values())
 
-    Both names give the class away, so neither is kept.
-    """
+
+def read_molecules(path: Path) -> dict[str, tuple[Array, int]]:
+    """Each line has a molecule's name, a conformation's name, the features and the class."""
     lines = read_plain_or_gzip(path, _MAX_MUSK_BYTES).decode("utf-8-sig").split()
     molecules, _, numbers = zip(*(line.split(",", 2) for line in lines), strict=True)
     values = np.loadtxt(numbers, delimiter=",", ndmin=2)
-    return _labelled_bags(np.array(molecules), values[:, :-1], values[:, -1])
+    bags = _labelled_bags(np.array(molecules), values[:, :-1], values[:, -1])
+    return dict(zip(dict.fromkeys(molecules), bags, strict=True))
 
 
 def read_andrews(path: Path) -> list[tuple[Array, int]]:
@@ -112,7 +115,7 @@ class Classic(GeneratorBasedBuilder[BuilderConfig]):
                 description="Molecules as bags of conformations. Positive when it smells of musk.",
                 suites=("classic", "panel"),
             )
-            for name in _MUSK_FILES
+            for name in MUSK_FILES
         ),
         *(
             BuilderConfig(
@@ -127,7 +130,7 @@ class Classic(GeneratorBasedBuilder[BuilderConfig]):
 
     def _split_generators(self, download_manager: DownloadManager) -> dict[str, Iterator[Bag]]:
         if self.source is MUSK:
-            bags = download_manager.read(_MUSK_FILES[self.config.name], read_musk)
+            bags = download_manager.read(MUSK_FILES[self.config.name], read_musk)
         else:
             bags = download_manager.read(_ANIMAL_FILES[self.config.name], read_andrews)
         return {"all": (Bag(instances, label) for instances, label in bags)}

@@ -18,6 +18,7 @@ from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.intervals import Estimate
 from mil_benchmarks.scoring.protocols import fits_in_words, some_of, stated
 from mil_benchmarks.scoring.scorecards import Scorecard
+from mil_benchmarks.scoring.shared_bags import families_of
 from mil_benchmarks.utils.errors import InputError
 
 from .cards import named_cards, shared_repeats
@@ -100,8 +101,12 @@ class Scoreboard:
 
     @property
     def share_bags(self) -> bool:
-        """Whether some of the benchmarks are made of the same bags."""
-        return len({truth.bag_set for truth in self.truths.values()}) < len(self.repeats)
+        """Whether some of the benchmarks have bags in common, as far as their names tell."""
+        truths = self.truths.values()
+        if len({truth.bag_set for truth in truths}) < len(truths):
+            return True
+        members = [truth.members for truth in truths if truth.members]
+        return bool(members) and len(set(families_of(members))) < len(members)
 
     def record(self, title: str, benchmark: str | None) -> dict[str, Any] | None:
         """A result's figures on one benchmark, or with None on their mean."""

@@ -12,6 +12,7 @@ from mil_benchmarks.catalog.suites import headline_of
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.benchmark import Benchmark, split_keys
 from mil_benchmarks.core.folds import NEVER_TESTED
+from mil_benchmarks.core.patients import only_count, patient_key
 from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.kinds.kind import Kind
 from mil_benchmarks.kinds.metrics.explanations import UNKNOWN_EVIDENCE
@@ -21,6 +22,7 @@ from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.names import names_site
 
 from .overlap import Overlap, shared_instance_ids
+from .shared_bags import Members, built_in_numbers
 
 MOST_SUBGROUPS = 20
 _LEAST_IN_SUBGROUP = 10
@@ -179,6 +181,21 @@ class GroundTruth:
             return None
         units = np.arange(len(self.ids)) if self.groups is None else self.groups
         return Overlap(np.repeat(units, self.sizes), self.instance_ids)
+
+    @cached_property
+    def members(self) -> Members | None:
+        """What tells its bags in other benchmarks. It is None if no other has only some."""
+        units = np.arange(len(self.ids)) if self.groups is None else self.groups
+        if numbers := built_in_numbers().get(self.bag_set):
+            return Members(np.char.add("built-in ", np.array(numbers, str)), units)
+        if self.entry:
+            return None
+        if self.patients is None and only_count(self.ids):
+            # Any data set has a bag 7, but few have one of the same size.
+            names = [f"{id_} of {size}" for id_, size in zip(self.ids, self.sizes, strict=True)]
+            return Members(np.array(names), units)
+        people = self.ids if self.patients is None else self.patients
+        return Members(np.array([patient_key(str(name)) for name in people.tolist()]), units)
 
     @property
     def pools_folds(self) -> bool:

@@ -1,10 +1,10 @@
 """A figure with its sources of error, its 95% interval, and the test between two figures.
 
-docs/comparing.md explains the method, and benchmarks/calibration.py checks it by simulation.
+docs/statistics.md explains the method, and benchmarks/calibration.py checks it by simulation.
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from mil_benchmarks.kinds.metric import Metric
 from mil_benchmarks.utils.arrays import Array
 
 from .overlap import Overlap
+from .shared_bags import Members, added_variance, families_of
 
 # What a figure or a verdict is about, by whether it covers other seeds and other training sets.
 ABOUT = {
@@ -36,6 +37,7 @@ class ErrorSource(NamedTuple):
     terms: Array
     freedom: float
     overlap: Overlap | None = None
+    members: Members | None = None
 
     @property
     def variance(self) -> float:
@@ -47,9 +49,9 @@ class ErrorSource(NamedTuple):
         """Both errors of the same units. The fewer repeats are used again to match the more."""
         fewer, more = sorted((self.terms, other.terms), key=len)
         fewer = fewer if len(fewer) == len(more) else np.resize(fewer, more.shape)
-        return ErrorSource(
-            fewer + more, min(self.freedom, other.freedom), self.overlap or other.overlap
-        )
+        freedom = min(self.freedom, other.freedom)
+        overlap = self.overlap or other.overlap
+        return ErrorSource(fewer + more, freedom, overlap, self.members or other.members)
 
 
 @dataclass(frozen=True)
@@ -149,11 +151,28 @@ def _on_log_scale(distance: float, half: float) -> tuple[float, float]:
 
 def _pooled(sources: Iterable[ErrorSource]) -> tuple[float, float]:
     """The variance of a sum, and its degrees of freedom by Satterthwaite's rule."""
-    parts = [(source.variance, source.freedom) for source in sources]
+    parts = list(_independent_parts(list(sources)))
     total = sum(variance for variance, _ in parts)
     if not total:
         return total, 1
     return total, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in parts)
+
+
+def _independent_parts(sources: list[ErrorSource]) -> Iterator[tuple[float, float]]:
+    """Variances and their degrees of freedom. Sources that share some bags are one part."""
+    members = {at: each.members for at, each in enumerate(sources) if each.members}
+    families = np.arange(len(sources))
+    if len(members) > 1:
+        families[list(members)] = len(sources) + families_of(list(members.values()))
+    for family in np.unique(families):
+        places = np.flatnonzero(families == family).tolist()
+        parts = [(sources[at].variance, sources[at].freedom) for at in places]
+        total = sum(variance for variance, _ in parts)
+        if len(places) == 1 or not total:
+            yield from parts
+            continue
+        added = added_variance([members[at] for at in places], [sources[at].terms for at in places])
+        yield total + added, total / sum(variance / freedom for variance, freedom in parts)
 
 
 def _weighted(

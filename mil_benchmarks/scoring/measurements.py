@@ -63,7 +63,7 @@ class Measurement:
         counts = [self.telling_share * self._independent_units(self.repeats[at]) for at in columns]
         rows = [self._unit_terms(at, count) for at, count in zip(columns, counts, strict=True)]
         terms = np.array(rows) * np.sqrt(self._variance_factor(len(columns)))
-        of_bags = ErrorSource(terms, max(1, min(counts) - 1), truth.overlap)
+        of_bags = ErrorSource(terms, max(1, min(counts) - 1), truth.overlap, truth.members)
         of_seeds = self._error_of_seeds(is_run)
         return Estimate(
             metric=self.metric,
