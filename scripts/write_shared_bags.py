@@ -19,11 +19,12 @@ from mil_benchmarks.utils.files import write_text
 
 
 def bag_sets_by_source():
-    """One benchmark for each set of bags. Generated ones have no folds, and share all or none."""
+    """One benchmark for each set of bags and way to group it. Generated ones share all or none."""
     sources = defaultdict(dict)
     for entry in all_entries():
         if entry.pin["repeats"]:
-            sources[entry.info.source].setdefault(built_in_ground_truth(entry).bag_set, entry)
+            truth = built_in_ground_truth(entry)
+            sources[entry.info.source].setdefault((truth.bag_set, truth.grouping), entry)
     return [bag_sets for bag_sets in sources.values() if len(bag_sets) > 1]
 
 
@@ -46,9 +47,9 @@ def shared_bags():
     number_of = {}
     numbers = {}
     for bag_sets in bag_sets_by_source():
-        names = {bag_set: names_in(entry) for bag_set, entry in bag_sets.items()}
+        names = {key: names_in(entry) for key, entry in bag_sets.items()}
         counts = Counter(name for own in names.values() for name in set(own))
-        for bag_set, own in names.items():
+        for (bag_set, _), own in names.items():
             if any(counts[name] > 1 for name in own):
                 numbers[bag_set] = [number_of.setdefault(name, len(number_of)) for name in own]
     return numbers

@@ -117,6 +117,11 @@ def table_iv_parts(head):
     return tuple(replace(part, seed_by_place="grahn") for part in (CORE, GRAHN))
 
 
+def aggregator(name):
+    more = {"mi-net": [Part("classic")], "conjunctive": [EXPLAIN]}.get(name, [])
+    return ReferenceEntry(name, AGGREGATORS[name], (THREE_SEEDS, ONE_SEED, PANEL, *more))
+
+
 def tuned(model):
     description = f"{model} with the best of 8 settings, on held-out training bags."
     entry = ReferenceEntry(f"{model}-tuned", description, (Part("tcga"),), model=model, trials=8)
@@ -172,6 +177,7 @@ AGGREGATORS = {
     "wikg": "WiKG (Li et al. 2024), at a width of 128.",
     "panther": "A linear model of PANTHER's mixtures (Song et al. 2024).",
 }
+COMPARED = ("abmil", "clam", *AGGREGATORS)
 PHOTOGRAPHS = ("corel", "msrc")
 ABLATIONS = (
     ablation("mi-sim-no-consistency", "consistency=false", "no consistency"),
@@ -322,11 +328,15 @@ ENTRIES = (
         "CLAM with one attention branch (Lu et al. 2021), after 20 epochs.",
         (PANEL, CLINICAL_CLASSES, TCGA_SURVIVAL),
     ),
-    *(
-        ReferenceEntry(name, description, (THREE_SEEDS, ONE_SEED, PANEL))
-        for name, description in AGGREGATORS.items()
+    *map(aggregator, AGGREGATORS),
+    ReferenceEntry(
+        "mi-net-paper",
+        "MI-Net with its authors' recipe for the newsgroups (scripts/mi_net_paper.py).",
+        # As many repeats as its paper has. They take two CPU hours.
+        (Part("newsgroups", repeats=5, instance_scores=False),),
+        model="scripts.mi_net_paper:model",
     ),
-    *map(tuned, ("abmil", "clam", *AGGREGATORS)),
+    *map(tuned, COMPARED),
     paper_head(
         "noisy-and",
         DIAGNOSTIC,

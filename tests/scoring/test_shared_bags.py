@@ -71,9 +71,12 @@ def test_the_built_in_benchmarks_that_share_bags():
     }
 
 
-def test_a_published_suites_interval_counts_them_once():
+@pytest.mark.parametrize(
+    "names", [("fox", "tiger"), ("tcga_stomach_msi", "tcga_stomach_msi_hospitals")]
+)
+def test_a_published_interval_counts_them_once(names):
     card = shipped_scorecard("pooled-logistic")
-    parts = [card.scores[name].measurement("accuracy").estimate for name in ("fox", "tiger")]
+    parts = [card.scores[name].measurement("accuracy").estimate for name in names]
     independent = np.hypot(*(each.error for each in parts)) / 2
     assert Estimate.mean(parts).error > 1.02 * independent
 
@@ -88,7 +91,7 @@ def test_the_numbers_are_those_of_the_sources():
             continue
         names = {key: script["names_in"](entry) for key, entry in bag_sets.items()}
         for a, b in combinations(names, 2):
-            numbers = [built_in_numbers().get(key) for key in (a, b)]
+            numbers = [built_in_numbers().get(bag_set) for bag_set, _ in (a, b)]
             same_name = np.equal.outer(*(np.array(names[key], object) for key in (a, b)))
             if None in numbers:
                 assert not same_name.any()
