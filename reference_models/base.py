@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit, log_softmax, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import RegressorTags
 
@@ -118,6 +119,72 @@ class JointClassifier(BagClassifier):
     def _labels_of(self, columns: Array) -> Array:
         targets = columns.argmax(1)
         return self._labels(targets == 1) if len(self.classes_) == 2 else self.classes_[targets]
+
+
+class LogitClassifier(JointClassifier):
+    """A model that gives a logit for each class, or a value for another kind of label."""
+
+    def predict_proba(self, bags: BagsLike) -> Array:
+        """Estimate the probability of each class, or of each of several labels.
+
+        Parameters
+        ----------
+        bags : Bags, or a list of arrays
+
+        Returns
+        -------
+        array of shape (bags, classes)
+            In the order of `classes_`.
+        """
+        outputs = self._outputs(self._checked(bags))
+        if not self._has_classes:
+            return np.asarray(expit(outputs))
+        return self._in_order_of_classes(softmax(outputs, axis=1))
+
+    def decision_function(self, bags: BagsLike) -> Array:
+        """Score each bag. Unlike probabilities, these scores do not tie when the model is sure.
+
+        Parameters
+        ----------
+        bags : Bags, or a list of arrays
+
+        Returns
+        -------
+        array of shape (bags,) or (bags, classes)
+            The log-odds of `classes_[1]`, or with more than two classes the log of each one's
+            probability.
+        """
+        outputs = self._outputs(self._checked(bags))
+        if not self._has_classes:
+            return outputs.astype(np.float32)
+        if len(self.classes_) > 2:
+            return np.asarray(log_softmax(outputs, axis=1))
+        return np.diff(self._in_order_of_classes(outputs))[:, 0].astype(np.float32)
+
+    def predict(self, bags: BagsLike) -> Array:
+        """Predict the label of each bag.
+
+        Parameters
+        ----------
+        bags : Bags, or a list of arrays
+
+        Returns
+        -------
+        array of shape (bags,)
+            Labels from `classes_`. For other kinds of label: values, risks, or for several labels
+            a column of 0 and 1 for each.
+        """
+        if self._has_classes:
+            return self._labels_of(self._outputs(self._checked(bags)))
+        values = self._values(self._checked(bags))
+        return values if values.ndim == 1 else (values > 0).astype(np.int64)
+
+    def _values(self, bags: Bags) -> Array:
+        return self._outputs(bags).astype(np.float32)
+
+    @abstractmethod
+    def _outputs(self, bags: Bags) -> Array:
+        """A column of logits for each target, or else the values."""
 
 
 class NetworkClassifier(JointClassifier):

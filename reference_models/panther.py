@@ -3,14 +3,14 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import softmax
 
-from mil_benchmarks.core.bags import Bags, BagsLike, replaced
+from mil_benchmarks.core.bags import Bags, replaced
 from mil_benchmarks.utils.arrays import Array, flattened
 from mil_benchmarks.utils.settings import PathLike
 
 from .bag_model import seed_from
-from .base import JointClassifier
+from .base import LogitClassifier
 from .linear_heads import linear_head
 from .model_files import reading_model, restore_labels, write_model
 from .parameters import POSITIVE, RANDOM_STATE, Constraints, either, one_of, whole
@@ -21,7 +21,7 @@ _PRIOR_WEIGHT = 0.001
 _SAVED = ("prototypes_", "coef_", "intercept_")
 
 
-class Panther(JointClassifier):
+class Panther(LogitClassifier):
     """A linear model of each bag's mixture weights, means and variances. It needs no PyTorch.
 
     k-means on the training instances gives the prototypes, without labels. Each bag then takes one
@@ -68,57 +68,6 @@ class Panther(JointClassifier):
         self.variance = variance
         self.penalty = penalty
         self.random_state = random_state
-
-    def decision_function(self, bags: BagsLike) -> Array:
-        """Score each bag.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags,) or (bags, classes)
-            The log-odds of `classes_[1]`, or with more classes the log of each one's probability.
-        """
-        logits = self._values(self._checked(bags))
-        if not self._has_classes:
-            return logits
-        if len(self.classes_) > 2:
-            return np.asarray(log_softmax(logits, axis=1))
-        return np.asarray(np.diff(self._in_order_of_classes(logits))[:, 0])
-
-    def predict_proba(self, bags: BagsLike) -> Array:
-        """Estimate the probability of each class, or of each of several labels.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags, classes)
-        """
-        logits = self._values(self._checked(bags)).astype(np.float64)
-        if not self._has_classes:
-            return np.asarray(expit(logits))
-        return self._in_order_of_classes(softmax(logits, axis=1))
-
-    def predict(self, bags: BagsLike) -> Array:
-        """Predict each bag's label, value or risk.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags,), or (bags, labels) for several labels
-        """
-        values = self._values(self._checked(bags))
-        if self._has_classes:
-            return self._labels_of(values)
-        return values if values.ndim == 1 else (values > 0).astype(np.int64)
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `load` opens.
@@ -169,9 +118,8 @@ class Panther(JointClassifier):
         mixtures = np.array([*map(self._mixture, bags)])
         self.coef_, self.intercept_ = linear_head(mixtures, bags, self.penalty)
 
-    def _values(self, bags: Bags) -> Array:
-        values = [self._mixture(bag) @ self.coef_ + self.intercept_ for bag in bags]
-        return np.array(values, np.float32)
+    def _outputs(self, bags: Bags) -> Array:
+        return np.array([self._mixture(bag) @ self.coef_ + self.intercept_ for bag in bags])
 
     def _mixture(self, bag: Array) -> Array:
         parts = mixture_of(self._scaled(bag), self.prototypes_, self.variance)

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.base import clone
 
 from mil_benchmarks.core import run_memory
@@ -22,7 +22,7 @@ from mil_benchmarks.utils.seeding import generators_restored
 from mil_benchmarks.utils.settings import PathLike
 
 from ..bag_model import seed_from
-from ..base import NetworkClassifier
+from ..base import LogitClassifier, NetworkClassifier
 from ..holding_out import HELD_SHARE, has_enough_to_hold_out
 from ..parameters import (
     CLASS_WEIGHT,
@@ -58,7 +58,7 @@ _OF_MODULE = "module__"
 _OPTIONAL_FUNCTION = either(FUNCTION, one_of(None))
 
 
-class TorchMIL(NetworkClassifier):
+class TorchMIL(LogitClassifier, NetworkClassifier):
     """Trains a PyTorch module on bags. It needs the `torch` extra.
 
     The module's `forward(x, mask)` gets padded bags of the shape `(bags, instances,
@@ -340,61 +340,6 @@ class TorchMIL(NetworkClassifier):
         super().set_params(**parameters)
         return self
 
-    def predict_proba(self, bags: BagsLike) -> Array:
-        """Estimate the probability of each class.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags, classes)
-            In the order of `classes_`.
-        """
-        logits = self._logits(self._checked(bags))
-        if not self._has_classes:
-            return np.asarray(expit(self._objective.answers(logits)))
-        return self._in_order_of_classes(softmax(logits, axis=1))
-
-    def decision_function(self, bags: BagsLike) -> Array:
-        """Score each bag. Unlike probabilities, these scores do not tie when the model is sure.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags,) or (bags, classes)
-            The log-odds of `classes_[1]`, or with more than two classes the log of each one's
-            probability.
-        """
-        logits = self._logits(self._checked(bags))
-        if not self._has_classes:
-            return self._objective.answers(logits).astype(np.float32)
-        if len(self.classes_) > 2:
-            return np.asarray(log_softmax(logits, axis=1))
-        return np.diff(self._in_order_of_classes(logits))[:, 0].astype(np.float32)
-
-    def predict(self, bags: BagsLike) -> Array:
-        """Predict the label of each bag.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags,)
-            Labels from `classes_`. For other kinds of label: values, risks, or for several labels
-            a column of 0 and 1 for each.
-        """
-        if self._has_classes:
-            return self._labels_of(self._logits(self._checked(bags)))
-        values = self._values(self._checked(bags))
-        return values if values.ndim == 1 else (values > 0).astype(np.int64)
-
     def instance_scores(self, bags: BagsLike) -> Array:
         """Score each instance as the module does, or else as a bag of its own.
 
@@ -543,8 +488,9 @@ class TorchMIL(NetworkClassifier):
             self._objective = beside_own if calls.has_own_bag_loss else usual
         fit_module(self, train, validation, seed)
 
-    def _values(self, bags: Bags) -> Array:
-        return self._objective.answers(self._logits(bags)).astype(np.float32)
+    def _outputs(self, bags: Bags) -> Array:
+        logits = self._logits(bags)
+        return logits if self._has_classes else self._objective.answers(logits)
 
     def _parts(self, bags: Bags, validation: Bags | None, seed: int) -> tuple[Bags, Bags | None]:
         share = self.validation_fraction
