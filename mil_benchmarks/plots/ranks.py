@@ -25,9 +25,7 @@ def plot_ranks(mean_ranks: Mapping[str, float], benchmarks: int, *, share_bags: 
     bars = [(at, last) for at, last in enumerate(lasts) if last > max([at, *lasts[:at]])]
     title = f"Mean rank on {benchmarks} benchmarks. Bars join models less than {gap:.2f} apart."
     if share_bags:
-        title += (
-            "\nSome benchmarks share bags or their names, so the test may be too lenient."
-        )
+        title += "\nSome benchmarks share bags or their names, so the test may be too lenient."
     left = (count + 1) // 2
     depth = 0.5 * len(bars) + left + 0.5
     figure = new_figure(8, 1.1 + 0.26 * depth, title)
