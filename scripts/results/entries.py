@@ -66,6 +66,10 @@ def members(name):
     return mb.list_benchmarks(name) if name in mb.list_suites() else [name]
 
 
+def has_all(entry, name):
+    return bool(result(entry)) and set(members(name)) <= result(entry).scorecard.scores.keys()
+
+
 def scores(entry, name):
     """The rows of `Result.scores` for a benchmark or suite. None unless they are all there."""
     runs = result(entry)
