@@ -16,6 +16,7 @@ from .entries import (
     PUBLISHED,
     comparison,
     cpu_seconds,
+    has_all,
     mean,
     mean_with_seed,
     members,
@@ -45,6 +46,8 @@ MODELS = {
     "gated-attention": None,
     "gated-attention-long": None,
     "abmil": "Gated attention",
+    "mi-net": "MI-Net with deep supervision",
+    "mi-net-paper": None,
     "isrt": None,
     "ensemble": None,
     "pooled-forest": None,
@@ -119,9 +122,13 @@ def noise():
     ]
 
 
+def models_on(suite):
+    return [(entry, printed) for entry, printed in MODELS.items() if has_all(entry, suite)]
+
+
 def classic():
     names, rows = members("classic"), []
-    for entry, printed in MODELS.items():
+    for entry, printed in models_on("classic"):
         ours = (percent(entry, name, "accuracy") for name in names)
         rows.append([f"**{entry}**", *ours, headline(entry, "classic")])
         for name, *theirs, source in PUBLISHED["classic"]["rows"]:
@@ -136,7 +143,7 @@ def newsgroups():
     theirs["Gated attention"] = f"{theirs['Attention']}, not gated"
     return ["", "Mean accuracy", "Yan et al. 2018"], [
         [entry, headline(entry, "newsgroups"), theirs.get(printed, "")]
-        for entry, printed in MODELS.items()
+        for entry, printed in models_on("newsgroups")
     ]
 
 

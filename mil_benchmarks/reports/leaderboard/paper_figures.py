@@ -18,6 +18,7 @@ _ENTRIES_OF_METHOD = {
     "MInD": ["mind"],
     "Gated attention": ["abmil", "gated-attention-long"],
     "Attention": ["abmil", "gated-attention-long"],
+    "MI-Net with deep supervision": ["mi-net"],
 }
 
 
