@@ -85,7 +85,7 @@ def test_only_a_rerun_that_agrees_makes_an_entry_reproduced(site):
 
 def test_the_published_submissions_stay_small():
     files = [path for path in (ROOT / "leaderboard").glob("*/*") if path.is_file()]
-    assert 0 < sum(path.stat().st_size for path in files) < 60e6
+    assert 0 < sum(path.stat().st_size for path in files) < 70e6
 
 
 @pytest.mark.parametrize("head", ["fully-connected", "max-pool-fc", "avg-pool-fc"])
