@@ -12,7 +12,9 @@ from .reference_entries import COMPARED
 
 OTHER_MODELS = ("pooled-forest", "isrt", "mind", "mi-graph", "miles", "mi-sim", "ensemble")
 LINEAR = "pooled linear"
-BASELINES = ("abmil", "mean-mil", LINEAR)
+MODELS = (LINEAR, *COMPARED, *OTHER_MODELS)
+# Each with its name inside a column's title.
+BASELINES = {"abmil": "`abmil`", "mean-mil": "`mean-mil`", LINEAR: LINEAR}
 SUITES = ("tcga", "tcga_survival", "tcga_breast_genes", "ct")
 # What HIPT's authors published for HIPT and for CLAM (Chen et al. 2022).
 HIPT_FIGURES = {
@@ -65,14 +67,12 @@ def points(difference, p_value):
 
 
 def cell_of(model, name):
-    entry = entry_on(model, name)
-    return with_interval(entry, members(name), metric_on(name)) if result(entry) else "not run"
+    return with_interval(entry_on(model, name), members(name), metric_on(name))
 
 
 def slides():
-    models = estimates_on("tcga", (LINEAR, *COMPARED, *OTHER_MODELS))
     rows = []
-    for model in models:
+    for model in MODELS:
         scores = result(entry_on(model, "tcga")).scorecard.scores
         seeds = min(len(scores[name].seeds) for name in members("tcga"))
         cells = [cell_of(model, name) for name in SUITES]
@@ -93,8 +93,7 @@ def gaps_on(name):
 
 def aggregators():
     gaps = gaps_on("tcga")
-    header = ["Points of AUROC on `tcga`", *(f"Minus {title_of(each)}" for each in BASELINES)]
-    return [title.replace("Pooled", "pooled") for title in header], [
+    return ["Points of AUROC on `tcga`", *(f"Minus {each}" for each in BASELINES.values())], [
         [title_of(model), *(points(*own[model]) if model in own else "-" for own in gaps.values())]
         for model in gaps[LINEAR]
     ]
@@ -113,8 +112,7 @@ def verdicts():
     for name in ("tcga", "tcga_hospitals", *SUITES[1:], "panel"):
         gaps = gaps_on(name)
         rows.append([f"`{name}`", len(gaps[LINEAR]), *map(verdict, gaps.values())])
-    titles = ("Against `abmil`", "Against `mean-mil`", "Against pooled linear")
-    return ["", "Aggregators", *titles], rows
+    return ["", "Aggregators", *(f"Against {each}" for each in BASELINES.values())], rows
 
 
 def mixed_by_hospital(entry):
@@ -130,7 +128,7 @@ def mixed_by_hospital(entry):
 
 
 def hospitals():
-    held_out = estimates_on("tcga_hospitals", (LINEAR, *COMPARED, *OTHER_MODELS))
+    held_out = estimates_on("tcga_hospitals", MODELS)
     mixed = {model: mixed_by_hospital(entry_on(model, "tcga")) for model in held_out}
 
     def place(model, estimates):
