@@ -363,6 +363,14 @@ def test_it_says_how_to_install_submit_and_cite(visit, site, real_site):
     assert "must be an http" in cli("leaderboard", "x", "--docs=javascript:1", fails=True)
 
 
+def test_a_chart_beside_a_front_table_hides_none_of_its_columns(visit, real_site):
+    page = visit(real_site)
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.add_style_tag(content="td { padding-inline: 3rem; }")  # As wide as with more columns.
+    hidden = "boxes => boxes.map(box => box.scrollWidth - box.clientWidth)"
+    assert page.eval_on_selector_all(".beside .scroll", hidden) == [0, 0]
+
+
 @pytest.mark.parametrize("width", [360, 1280])
 def test_only_tables_scroll_sideways_and_their_names_stay_in_sight(visit, real_site, width):
     opened = "?each=true&cost=true&papers=true&metrics=true&more=true"

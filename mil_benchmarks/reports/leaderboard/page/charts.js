@@ -49,6 +49,7 @@ function costChart(rows, metric, widest = 760) {
   const width = Math.min(widest, document.querySelector("main").clientWidth);
   const lineHeight = 15;
   const left = 36;
+  const fan = 32;
   const right = width - Math.min(190, 0.34 * width + 30);
   const top = 16;
   const bottom = top + Math.max(284, lineHeight * rows.length);
@@ -59,7 +60,7 @@ function costChart(rows, metric, widest = 760) {
   const [low, high] = usefulRange(rows);
   const x = (log) => left + ((right - left) * (log - least)) / (most - least);
   const y = (value) => bottom - (bottom - top) * Math.max(0, (value - low) / (high - low));
-  const letters = Math.floor((width - right - 16) / 6.6);
+  const letters = Math.floor((width - right - fan - 4) / 6.6);
   let previous = -Infinity;
   const points = rows.toSorted((a, b) => b.value - a.value).map((row, at) => {
     const [cx, cy] = [x(Math.log10(row.cpu_seconds)), y(row.value)];
@@ -68,9 +69,9 @@ function costChart(rows, metric, widest = 760) {
     return svg(
       "a",
       { href: address("entry", row.id), class: row.verdict },
-      svg("path", { d: `M${cx} ${cy}H${right}L${right + 12} ${previous}` }),
+      svg("path", { d: `M${cx} ${cy}H${right}L${right + fan} ${previous}` }),
       svg("circle", { cx, cy, r: 4 }),
-      svg("text", { x: right + 15, y: previous + 4 }, nameOf(row.id).slice(0, letters - score.length) + score),
+      svg("text", { x: right + fan + 3, y: previous + 4 }, nameOf(row.id).slice(0, letters - score.length) + score),
     );
   });
   // The Pareto line joins the models that no cheaper one beats.

@@ -48,7 +48,7 @@ function frontRanking(name, title) {
     const timed = rows.filter((row) => row.cpu_seconds > 0 && row.interval);
     const score = figureColumn(titleOf(headline), headline, (row) => row.value, { class: "headline" });
     const columns = [modelColumn, score, ...tunedColumn(headline, rows), intervalColumn(headline), onlyOnScreen(familyColumn)];
-    return html("div", { class: "beside" }, table(`front-${name}`, caption, columns, rows, { ...about, hasRanks: true }), timed.length > 1 && costChart(timed, headline, 480));
+    return html("div", { class: "beside" }, table(`front-${name}`, caption, columns, rows, { ...about, hasRanks: true }), timed.length > 1 && costChart(timed, headline, 420));
   };
   return [
     html("h2", {}, `${title}: `, link("suite", name)),
