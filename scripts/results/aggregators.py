@@ -1,6 +1,7 @@
 """The aggregators on the slides, beside the baselines that they must beat."""
 
 from dataclasses import replace
+from functools import cache
 
 from mil_benchmarks.reports.standings import LEVEL, Standings
 from mil_benchmarks.reports.suite_rows import suite_named
@@ -29,10 +30,10 @@ HIPT_FIGURES = {
 }
 
 
-def entry_on(model, name):
-    """The folder that has a model on a suite or benchmark."""
+def entry_on(model, name, is_tuned=False):
+    """The folder that has a model on a suite or benchmark. The linear model has no tuned one."""
     if model != LINEAR:
-        return model
+        return f"{model}-tuned" if is_tuned else model
     return "pooled-cox" if name.endswith("survival") else "pooled-logistic"
 
 
@@ -44,10 +45,10 @@ def title_of(model):
     return "Pooled linear" if model == LINEAR else f"`{model}`"
 
 
-def estimates_on(name, models):
+def estimates_on(name, models, is_tuned=False):
     """The mean of each of these models that has all of a suite or benchmark."""
     count = suite_named(name).repeats if name == "panel" else None
-    entries = {model: entry_on(model, name) for model in models}
+    entries = {model: entry_on(model, name, is_tuned) for model in models}
     return {
         model: estimate_of(entry, name, count)
         for model, entry in entries.items()
@@ -77,15 +78,13 @@ def slides():
     return ["AUROC or C-index", "Seeds", *(f"`{name}`" for name in SUITES)], rows
 
 
-def gaps_on(name, ending=""):
-    """For each baseline, each other aggregator's difference from it and its corrected p-value.
-
-    `ending` follows an aggregator's name in that of its entry.
-    """
-    found = estimates_on(name, [model + ending for model in COMPARED])
-    estimates = {entry.removesuffix(ending): estimate for entry, estimate in found.items()}
+@cache
+def gaps_on(name, is_tuned=False):
+    """For each baseline, each other aggregator's difference from it and its corrected p-value."""
     return {
-        baseline: Standings.of(estimates_on(name, [baseline]) | estimates).against(baseline)
+        baseline: Standings.of(estimates_on(name, [baseline, *COMPARED], is_tuned)).against(
+            baseline
+        )
         for baseline in BASELINES
     }
 
@@ -107,7 +106,7 @@ def verdicts():
         parts = [f"{word}: {', '.join(models)}" for word, models in found.items() if models]
         return ". ".join(parts) or "None differs"
 
-    contests = {"`tcga`": gaps_on("tcga"), "`tcga`, all tuned": gaps_on("tcga", "-tuned")}
+    contests = {"`tcga`": gaps_on("tcga"), "`tcga`, all tuned": gaps_on("tcga", is_tuned=True)}
     contests |= {f"`{name}`": gaps_on(name) for name in ("tcga_hospitals", *SUITES[1:], "panel")}
     return ["", "Aggregators", *(f"Against {each}" for each in BASELINES.values())], [
         [title, len(gaps[LINEAR]), *map(verdict, gaps.values())] for title, gaps in contests.items()

@@ -71,7 +71,7 @@ def jackknifed(statistic):
     return f"{value:z.1f} ({value - half:z.1f} to {value + half:z.1f})"
 
 
-def cell_of(size, changes, others=None):
+def size_of(size, changes, others=None):
     """The `size` of these changes, or its excess over that of the others."""
     if others is None:
         return jackknifed(lambda models: size(changes(models)))
@@ -88,7 +88,7 @@ def changes():
         "*Architecture minus tuning*": [architecture_changes, tuning_changes],
     }
     return ["What is changed", "On one benchmark", "On the suite's mean"], [
-        [title, cell_of(on_one_benchmark, *kinds), cell_of(on_the_suite, *kinds)]
+        [title, size_of(on_one_benchmark, *kinds), size_of(on_the_suite, *kinds)]
         for title, kinds in rows.items()
     ]
 
