@@ -50,14 +50,17 @@ class _Softmax(Penalised):
 
 
 def linear_head(
-    vectors: Array, bags: Bags, penalty: float | str, free: int = 0
+    vectors: Array, bags: Bags, penalty: float | str, free: int = 0, units: Array | None = None
 ) -> tuple[Array, Array]:
     """The weights and the intercepts. Classes and several labels have a column each.
 
-    The first `free` features are hardly penalised.
+    The first `free` features are hardly penalised. Each feature is standardised, except that
+    those with the same number in `units` share one scale.
     """
     centre = vectors.mean(0)
     scale = vectors.std(0)
+    if units is not None:
+        scale = np.sqrt(np.bincount(units, scale**2) / np.bincount(units))[units]
     scale = np.where(scale > 1e-9 * (1 + np.abs(centre)), scale, np.inf)
     scale[:free] /= _FREEDOM
     features = (vectors - centre) / scale

@@ -27,7 +27,8 @@ class Panther(LogitClassifier):
     k-means on the training instances gives the prototypes, without labels. Each bag then takes one
     step of EM from there. The authors' README has 16 prototypes, and their default file 8. Their
     fixed variance makes the result depend on the features' scale, so we first scale those as
-    `TorchMIL` does. The linear model's penalty is searched in inner folds of the training bags.
+    `TorchMIL` does. In the linear model, the weights, the means and the variances each share one
+    scale. Its penalty is searched in inner folds of the training bags.
 
     Parameters
     ----------
@@ -68,6 +69,12 @@ class Panther(LogitClassifier):
         self.variance = variance
         self.penalty = penalty
         self.random_state = random_state
+
+    @property
+    def revision(self) -> int:
+        """A number that rises whenever a release changes this model's predictions."""
+        # In revision 1, each number of a mixture was standardised.
+        return 2
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `load` opens.
@@ -116,7 +123,10 @@ class Panther(LogitClassifier):
         clusters = KMeans(min(self.prototypes, len(sample)), random_state=seed % 2**32)
         self.prototypes_ = clusters.fit(sample).cluster_centers_
         mixtures = np.array([*map(self._mixture, bags)])
-        self.coef_, self.intercept_ = linear_head(mixtures, bags, self.penalty)
+        # Standardised, a component that the training bags hardly use would drown all the others.
+        count, width = self.prototypes_.shape
+        parts = np.tile(np.repeat([0, 1, 2], [1, width, width]), count)
+        self.coef_, self.intercept_ = linear_head(mixtures, bags, self.penalty, units=parts)
 
     def _outputs(self, bags: Bags) -> Array:
         return np.array([self._mixture(bag) @ self.coef_ + self.intercept_ for bag in bags])

@@ -101,6 +101,20 @@ def test_a_predictor_opens_it(name, tmp_path):
     assert len(mb.Predictor.load(tmp_path).predict(planted(6, seed=3))) == 6
 
 
+def test_panther_is_not_thrown_by_a_word_that_the_training_bags_hardly_have():
+    def texts(count, seed):
+        random = np.random.default_rng(seed)
+        labels = np.arange(count) % 2
+        words = random.poisson(0.05, (count, 8, 200)).astype(np.float32)
+        words[labels == 1, :3, :5] += 1
+        return mb.Bags.from_arrays(list(words), labels)
+
+    train, test = texts(60, seed=0), texts(60, seed=1)
+    scores = get_model("panther").fit(train).decision_function(test)
+    assert np.abs(scores).max() < 50
+    assert roc_auc_score(test.labels, scores) > 0.8
+
+
 def test_few_bags_are_all_trained_on_and_many_choose_the_epoch():
     assert "val_loss" not in small("mean-mil").fit(planted(60)).history_
     assert "val_loss" in small("mean-mil").fit(planted(200)).history_
