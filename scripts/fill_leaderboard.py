@@ -43,7 +43,8 @@ def main(folders, only_list, only, repeats, **where):
     within = resolve(only.split(",")) if only else None
     passed_on = [f"--{name}={value}" for name, value in where.items() if value]
     for entry in (entry for entry in ENTRIES if entry.folder in folders or not folders):
-        for part in entry.parts:
+        # A repeat counts as done once it has predictions, so the part that keeps most runs first.
+        for part in sorted(entry.parts, key=lambda part: not part.faithfulness):
             for (seeds, count), names in part.missing(entry.done(), within, repeats).items():
                 click.echo(f"{entry.folder} lacks {len(names)} of {part.names}, seeds {seeds}")
                 if only_list:

@@ -8,7 +8,7 @@ from .differences import points
 from .entries import members, result
 
 ENTRIES = (
-    *("random-scores", "pooled-logistic", "mi-sim", "mi-svm", "isrt"),
+    *("random-scores", "pooled-logistic", "mi-sim", "mi-svm", "isrt", "conjunctive"),
     *("abmil", "abmil-occlusion", "abmil-attention"),
 )
 EVIDENCE = "evidence_auroc"
