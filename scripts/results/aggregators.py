@@ -81,12 +81,11 @@ def slides():
 @cache
 def gaps_on(name, is_tuned=False):
     """For each baseline, each other aggregator's difference from it and its corrected p-value."""
-    return {
-        baseline: Standings.of(estimates_on(name, [baseline, *COMPARED], is_tuned)).against(
-            baseline
-        )
-        for baseline in BASELINES
-    }
+    gaps = {}
+    for baseline in BASELINES:
+        estimates = estimates_on(name, [baseline, *COMPARED], is_tuned)
+        gaps[baseline] = Standings.of(estimates).against(baseline)
+    return gaps
 
 
 def aggregators():
