@@ -81,11 +81,10 @@ def slides():
 @cache
 def gaps_on(name, is_tuned=False):
     """For each baseline, each other aggregator's difference from it and its corrected p-value."""
-    gaps = {}
-    for baseline in BASELINES:
-        estimates = estimates_on(name, [baseline, *COMPARED], is_tuned)
-        gaps[baseline] = Standings.of(estimates).against(baseline)
-    return gaps
+    estimates = estimates_on(name, COMPARED, is_tuned)
+    standings = dict.fromkeys(BASELINES, Standings.of(estimates))
+    standings[LINEAR] = Standings.of(estimates_on(name, [LINEAR]) | estimates)
+    return {baseline: standings[baseline].against(baseline) for baseline in BASELINES}
 
 
 def aggregators():
