@@ -5,6 +5,7 @@ It can be stopped at any time, and then does only what is missing. Run it from t
 
 import subprocess
 import sys
+from operator import attrgetter
 
 import click
 from results.reference_entries import ENTRIES
@@ -44,7 +45,8 @@ def main(folders, only_list, only, repeats, **where):
     passed_on = [f"--{name}={value}" for name, value in where.items() if value]
     for entry in (entry for entry in ENTRIES if entry.folder in folders or not folders):
         # A repeat counts as done once it has predictions, so the part that keeps most runs first.
-        for part in sorted(entry.parts, key=lambda part: not part.faithfulness):
+        parts = sorted(entry.parts, key=attrgetter("faithfulness", "instance_scores"), reverse=True)
+        for part in parts:
             for (seeds, count), names in part.missing(entry.done(), within, repeats).items():
                 click.echo(f"{entry.folder} lacks {len(names)} of {part.names}, seeds {seeds}")
                 if only_list:
