@@ -14,7 +14,7 @@ from mil_benchmarks.utils.arrays import Array
 from ..base import Builder, BuilderConfig
 from ..protocols import TEN_FOLD, draw_folds
 from ..shuffling import bags_of, shuffled_table
-from ..sources import Source, github_folder, in_folders
+from ..sources import Source, github_archive, in_folders
 from ..sources.archives import read_plain_or_gzip, tar_members
 from ..sources.manager import Layout
 
@@ -31,10 +31,12 @@ _FILES = tuple(
 )
 _ARCHIVE = "Classification.tar.xz"
 _AUTHORS_FOLDER = "CRCHistoPhenotypes_2016_04_28"
-_FOLDER = github_folder(
+# The files come first in a far larger repository, whose rest is not downloaded.
+_REPOSITORY = github_archive(
     "mgwoozdz/Neural-Trees-for-Multiple-Instance-Learning",
     "c4abcde15cdc1afa69c11c56b5775ff0343b54b5",
     f"abmil/datasets/colon_cancer/{_AUTHORS_FOLDER}",
+    size=65_000_000,
 )
 COLON = Source(
     name="colon",
@@ -49,15 +51,16 @@ COLON = Source(
     licence="For RESEARCH only. The authors ask that their paper is cited.",
     homepage="https://warwick.ac.uk/fac/sci/dcs/research/tia/data/crchistolabelednucleihe/",
     note=(
-        f"The authors' folder {_AUTHORS_FOLDER} serves. Otherwise its 500 files are downloaded one "
-        "at a time, from a third party's copy on GitHub, pinned to a commit. Every image is of an "
+        f"The authors' folder {_AUTHORS_FOLDER} serves. Otherwise its 500 files are downloaded "
+        "from a third party's copy on GitHub, pinned to a commit. Every image is of an "
         "adenocarcinoma, so the label is not cancer against health. The images come from a few "
         "patients, who are not named, so folds cannot keep them apart."
     ),
-    urls=in_folders(_FILES, _FOLDER) | in_folders([_ARCHIVE]),
+    urls=in_folders(_FILES, _REPOSITORY.files_url) | in_folders([_ARCHIVE]),
     editions=[_FILES, [_ARCHIVE]],
     subfolders=[_AUTHORS_FOLDER],
     pause_seconds=0.2,
+    archive=_REPOSITORY,
 )
 
 

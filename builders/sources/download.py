@@ -4,10 +4,8 @@ The bytes go to one partial file beside the target. A transfer that stops goes o
 in this call or a later one. The finished file is checked, and then renamed.
 """
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
 from threading import Event
@@ -15,33 +13,15 @@ from typing import Any, NamedTuple
 
 import pooch
 import requests
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
 from mil_benchmarks.utils.errors import DownloadError
 from mil_benchmarks.utils.progress import progress
 
+from . import retries
+from .retries import Failure, Pace, explained, failures_of
 from .source import PinnedFile
 
-TIMEOUT_SECONDS = 30.0
-# The pause before each new try. A try that gets further than any before it is not counted.
-RETRY_PAUSES = (0.5, 2.0)
-MAX_TRIES = 50
-# The most that we wait for one file, in all, because servers ask for it with Retry-After.
-MAX_REQUESTED_WAIT_SECONDS = 120.0
-# For a 429 that does not say how long. Hosts count requests by the minute.
-RATE_LIMIT_WAIT_SECONDS = 60.0
 FILES_AT_ONCE = 4
-_BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-@dataclass
-class _Failure(Exception):
-    """`may_pass` says that another try is worthwhile. `wait` is what the server asked for."""
-
-    reason: str
-    may_pass: bool = False
-    wait: float = 0.0
 
 
 class Wanted(NamedTuple):
@@ -50,30 +30,12 @@ class Wanted(NamedTuple):
     target: Path
 
 
-class _Pace:
-    """What the downloads of one call share: a server's request to wait, and the order to stop."""
-
-    def __init__(self) -> None:
-        self.is_stopped = Event()
-        self._quiet_until = 0.0
-
-    def pause(self, seconds: float) -> None:
-        self._quiet_until = max(self._quiet_until, time.monotonic() + seconds)
-
-    def may_go_on(self) -> bool:
-        """Waits for the end of any pause first."""
-        while (left := self._quiet_until - time.monotonic()) > 0:
-            if self.is_stopped.wait(left):
-                break
-        return not self.is_stopped.is_set()
-
-
 def download_all(files: Sequence[Wanted], title: str, pause_seconds: float = 0.0) -> None:
     """A few files at a time, with one progress bar. With a pause, they come one by one.
 
     It stops at the first that fails. The finished ones stay, so the next call gets only the rest.
     """
-    pace = _Pace()
+    pace = Pace()
     is_pinned = all(each.file.sha256 for each in files)
     total = sum(each.file.size for each in files) if is_pinned else None
 
@@ -96,40 +58,15 @@ def download_all(files: Sequence[Wanted], title: str, pause_seconds: float = 0.0
             pace.is_stopped.set()
 
 
-def _download(wanted: Wanted, pace: _Pace, bar: Any) -> None:
-    """Try each URL in turn, and then again those whose failure may pass.
-
-    The caller makes sure that no other process downloads to `target` at the same time.
-    """
+def _download(wanted: Wanted, pace: Pace, bar: Any) -> None:
+    """The caller makes sure that no other process downloads to `target` at the same time."""
     file, urls, target = wanted
     target.parent.mkdir(parents=True, exist_ok=True)
     transfer = _Transfer(file, target, bar, pace.is_stopped)
-    failures = {url: _Failure("", may_pass=True) for url in urls}
-    pauses = list(RETRY_PAUSES)
-    wait_left = MAX_REQUESTED_WAIT_SECONDS
-    for _ in range(MAX_TRIES):
-        if not pace.may_go_on():
-            return transfer.tidy_up()
-        furthest = transfer.furthest
-        for url in [url for url, failure in failures.items() if failure.may_pass]:
-            try:
-                return transfer.run(url)
-            except _Failure as failure:
-                failures[url] = failure
-                if failure.wait > wait_left:
-                    limit = f"{MAX_REQUESTED_WAIT_SECONDS:g} s"
-                    asked = f"it asks for {failure.wait:.0f} s more, and we wait {limit} at most"
-                    failures[url] = _Failure(f"{failure.reason}; {asked}")
-        waits = [failure.wait for failure in failures.values() if failure.may_pass]
-        if transfer.furthest > furthest:
-            pauses = list(RETRY_PAUSES)
-        requested = max(waits, default=0.0)
-        if not waits or not (pauses or requested):
-            break
-        wait_left -= requested
-        pace.pause(requested or pauses.pop(0))
+    reasons = failures_of(transfer, urls, pace)
     transfer.tidy_up()
-    reasons = "".join(f"\n  {url}: {failure.reason}" for url, failure in failures.items())
+    if not reasons:
+        return
     digest = f" (SHA-256 {file.sha256})" if file.sha256 else ""
     raise DownloadError(
         f"Cannot download {target.name}:{reasons}\nWhat was downloaded is kept. Try again, set "
@@ -158,7 +95,7 @@ class _Transfer:
         if self.file.sha256 and pooch.file_hash(str(self.partial)) != self.file.sha256:
             self.partial.unlink()
             # The earlier part may be what is wrong, so a whole transfer gets its chance.
-            raise _Failure("the file there has another SHA-256", may_pass=self.resumed_from > 0)
+            raise Failure("the file there has another SHA-256", may_pass=self.resumed_from > 0)
         self.partial.replace(self.target)
 
     def tidy_up(self) -> None:
@@ -168,12 +105,12 @@ class _Transfer:
 
     def write(self, chunk: bytes) -> None:
         if self.is_stopped.is_set():
-            raise _Failure("it was stopped", may_pass=True)
+            raise Failure("it was stopped", may_pass=True)
         if not self.output.tell() and chunk.lstrip()[:5].lower() in (b"<!doc", b"<html"):
-            raise _Failure("the server sent an HTML page, perhaps a login or a proxy's notice")
+            raise Failure("the server sent an HTML page, perhaps a login or a proxy's notice")
         if self.output.tell() + len(chunk) > self.file.size:
             self._start_again()
-            raise _Failure(f"the file there is larger than the expected {self.file.size:,} bytes")
+            raise Failure(f"the file there is larger than the expected {self.file.size:,} bytes")
         self.output.write(chunk)
         self.bar.update(self.output.tell() - self.shown)
         self.shown = self.output.tell()
@@ -191,7 +128,7 @@ class _Transfer:
             headers["Range"] = f"bytes={self.resumed_from}-"
         downloader = pooch.HTTPDownloader(
             chunk_size=2**14,
-            timeout=TIMEOUT_SECONDS,
+            timeout=retries.TIMEOUT_SECONDS,
             headers=headers,
             hooks={"response": self._before_body},
         )
@@ -200,10 +137,10 @@ class _Transfer:
             try:
                 downloader(url, self, None)
             except requests.RequestException as error:
-                raise _explained(error) from error
+                raise explained(error) from error
             if self.output.tell() < (total or 1):
                 reason = f"the transfer was cut short after {self.output.tell():,} bytes"
-                raise _Failure(reason, may_pass=True)
+                raise Failure(reason, may_pass=True)
 
     def _before_body(self, response: requests.Response, **_options: Any) -> None:
         status = response.status_code
@@ -223,35 +160,9 @@ class _Transfer:
             status == HTTPStatus.PARTIAL_CONTENT and (is_encoded or not continues)
         ):
             self._start_again()
-            raise _Failure("the server could not resume the transfer", may_pass=True)
+            raise Failure("the server could not resume the transfer", may_pass=True)
 
     def _start_again(self) -> None:
         self.output.seek(0)
         self.output.truncate()
         self.resumed_from = 0
-
-
-def _explained(error: requests.RequestException) -> _Failure:
-    if isinstance(error, requests.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        reason = error.response.reason
-        is_busy = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _BUSY
-        wait = _requested_wait(error.response) if is_busy else 0.0
-        return _Failure(f"HTTP {status} {reason}", is_busy, wait)
-    if isinstance(error, requests.Timeout) or "timed out" in str(error):
-        return _Failure(f"the server sent nothing for {TIMEOUT_SECONDS:g} s", may_pass=True)
-    if isinstance(error, requests.exceptions.ChunkedEncodingError):
-        return _Failure("the transfer was cut short", may_pass=True)
-    if isinstance(error, requests.exceptions.SSLError):
-        return _Failure(f"the secure connection failed ({error})")
-    if isinstance(error, requests.ConnectionError):
-        return _Failure("no connection to the server", may_pass=True)
-    return _Failure(str(error))
-
-
-def _requested_wait(response: requests.Response) -> float:
-    try:
-        return Retry().parse_retry_after(response.headers["Retry-After"])
-    except (InvalidHeader, KeyError):
-        is_rate_limit = response.status_code == HTTPStatus.TOO_MANY_REQUESTS
-        return RATE_LIMIT_WAIT_SECONDS if is_rate_limit else 0.0

@@ -12,9 +12,11 @@ from mil_benchmarks.utils.digests import digest_file, digest_nested
 from mil_benchmarks.utils.errors import DownloadError, MissingExtraError, SourceError, unknown_name
 from mil_benchmarks.utils.files import locked
 
-from .source import Source, pinned_content, pinned_file
+from .source import Source, archived_files, pinned_content, pinned_file
 
 Content = TypeVar("Content")
+# With more files missing, a source's archive is asked for. A host may allow 60 requests an hour.
+MOST_SINGLE_FILES = 50
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class DownloadManager:
         return self._first_good_copy(self._file(name))
 
     def download_all(self, names: Sequence[str]) -> dict[str, Path]:
-        """Do the same for many files. Those that are missing are downloaded a few at a time.
+        """Do the same for many files. Those that are missing are downloaded together.
 
         Parameters
         ----------
@@ -278,9 +280,35 @@ def fetch_files(source: Source, names: Sequence[str], folder: Path) -> None:
         raise DownloadError(f"MIL_BENCHMARKS_OFFLINE forbids a download of {names[0]}.")
     from .download import Wanted, download_all
 
+    names, archive_failure = _left_by_archive(source, names, folder)
     files = [Wanted(pinned_file(source, n), urls_of(source, n), folder / n) for n in names]
     title = names[0] if len(names) == 1 else f"{len(names):,} files of {source.name}"
-    download_all(files, title, source.pause_seconds)
+    try:
+        download_all(files, title, source.pause_seconds)
+    except DownloadError as error:
+        if not archive_failure:
+            raise
+        raise DownloadError(f"Cannot download the archive:{archive_failure}\n{error}") from error
+
+
+def _left_by_archive(source: Source, names: Sequence[str], folder: Path) -> tuple[list[str], str]:
+    """Unpack the source's archive, if that is worthwhile. Returns what is still missing, and why.
+
+    Its other pinned files are kept too, so that the next benchmark needs no download.
+    """
+    from .unpacking import unpack
+
+    archived = archived_files(source)
+    wanted = archived.keys() & names
+    if source.archive is None or settings.mirror() or len(wanted) <= MOST_SINGLE_FILES:
+        return list(names), ""
+    missing = {
+        name: pinned
+        for name, pinned in archived.items()
+        if name in wanted or not (folder / name).exists()
+    }
+    lacking, failure = unpack(source.archive, missing, folder)
+    return [name for name in names if name in lacking or name not in wanted], failure
 
 
 def _present(layouts: list[Layout[Content]], folder: Path) -> list[Layout[Content]]:

@@ -21,6 +21,19 @@ class PinnedFile:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Archive:
+    """A tar file at `url`, whose `folder` holds the files that `files_url` serves one by one.
+
+    `size` is about how many bytes arrive until the last of them has come.
+    """
+
+    url: str
+    folder: str
+    files_url: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Source:
     """A data set that benchmarks are built from.
 
@@ -40,6 +53,8 @@ class Source:
         Where other programs keep this source, below their own data folders.
     pause_seconds : float, optional
         Download one file at a time, and wait so long after each, to spare a host.
+    archive : Archive, optional
+        Where many of the files come in one request. It is tried first if over 50 are missing.
     digests : dict, optional
         The digests of the files, and of what they decode to. `scripts/add_benchmark.py` records
         them for the built-in sources. A source without any is read unchecked.
@@ -62,6 +77,7 @@ class Source:
     subfolders: Sequence[str] = ()
     digests: Mapping[str, Any] | None = None
     pause_seconds: float = 0.0
+    archive: Archive | None = None
 
 
 def pinned_file(source: Source, name: str) -> PinnedFile:
@@ -80,6 +96,19 @@ def recorded_files(source_name: str) -> Mapping[str, Any]:
     return files
 
 
+def archived_files(source: Source) -> dict[str, PinnedFile]:
+    """The pinned files that the source's archive holds."""
+    if source.archive is None:
+        return {}
+    folder = source.archive.files_url
+    pins = {name: pinned_file(source, name) for name in source.urls}
+    return {
+        name: pinned
+        for name, pinned in pins.items()
+        if pinned.sha256 and f"{folder}/{name}" in source.urls[name]
+    }
+
+
 def in_folders(names: Iterable[str], *folders: str) -> dict[str, list[str]]:
     """The `urls` of files that each of `folders` serves under their own names."""
     return {name: [f"{folder}/{name}" for folder in folders] for name in names}
@@ -87,6 +116,15 @@ def in_folders(names: Iterable[str], *folders: str) -> dict[str, list[str]]:
 
 def github_folder(repository: str, commit: str, folder: str) -> str:
     return f"https://raw.githubusercontent.com/{repository}/{commit}/{folder}".rstrip("/")
+
+
+def github_archive(repository: str, commit: str, folder: str, *, size: int) -> Archive:
+    return Archive(
+        url=f"https://github.com/{repository}/archive/{commit}.tar.gz",
+        folder=folder,
+        files_url=github_folder(repository, commit, folder),
+        size=size,
+    )
 
 
 def _digests_of(source: Source) -> Mapping[str, Any]:

@@ -71,7 +71,7 @@ def patients_of(cohort: Cohort, manager: DownloadManager) -> "pd.DataFrame":
 def _hipt_slides(table: str, manager: DownloadManager) -> "pd.DataFrame":
     import pandas as pd
 
-    slides = pd.read_csv(manager.download(table), float_precision="round_trip")
+    slides = pd.read_csv(manager.download(table))
     ours = {
         "file": slides["slide_id"].str.removesuffix(".svs") + ".pt",
         "patient": slides["case_id"],

@@ -7,7 +7,7 @@ import numpy as np
 
 from mil_benchmarks.utils.arrays import Array
 
-from ...sources import Source, github_folder, in_folders
+from ...sources import Source, github_archive, github_folder, in_folders
 from ...sources.archives import zip_members
 from ...sources.source import recorded_files
 
@@ -31,10 +31,11 @@ _TABLE_URLS = in_folders(
     github_folder("KatherLab/cancer-metadata", "d77b1bae2549a8a312681c7e3e41c0fd954481cd", "tcga"),
 )
 # Later commits hold only pointers to these files.
-_SLIDE_FOLDER = github_folder(
+_SLIDES = github_archive(
     "mahmoodlab/HIPT",
     "c22f0ecf40fe6bba965e7c79d48808d1cf6a66c8",
     "3-Self-Supervised-Eval/embeddings_slide_lib/vit256mean_tcga_slide_embeddings",
+    size=330_000_000,
 )
 
 
@@ -44,7 +45,7 @@ class _Urls(Mapping[str, list[str]]):
     def __getitem__(self, name: str) -> list[str]:
         if name not in recorded_files("tcga"):
             raise KeyError(name)
-        return _TABLE_URLS.get(name, [f"{_SLIDE_FOLDER}/{name}"])
+        return _TABLE_URLS.get(name, [f"{_SLIDES.files_url}/{name}"])
 
     def __iter__(self) -> Iterator[str]:
         return iter(recorded_files("tcga"))
@@ -77,6 +78,7 @@ TCGA = Source(
         "cohorts need the `excel` extra, and cite Liu et al. (2018) too."
     ),
     urls=_Urls(),
+    archive=_SLIDES,
 )
 MSI_CITATION = (
     "Liu, Sethi, Hinoue et al. (2018). Comparative molecular analysis of gastrointestinal "
