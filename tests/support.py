@@ -109,3 +109,10 @@ def of_kind(kind, count=60, seed=0, **options):
         "multilabel": (noisy > 0).astype(int),
     }
     return mb.Bags.from_arrays(bags, labels[kind], kind=kind, **options)
+
+
+def with_meta(count=60, seed=0):
+    """Bags of two classes, with an age and a sex that say nothing."""
+    random = np.random.RandomState(seed + 100)
+    meta = {"age": random.normal(60, 9, count).round(), "sex": random.choice(["f", "m"], count)}
+    return of_kind("classes", count, seed, meta=meta)
