@@ -8,7 +8,7 @@ from mil_benchmarks.core.benchmark import PART_NAMES, Benchmark
 from mil_benchmarks.core.info import BenchmarkInfo
 from mil_benchmarks.kinds import CLASSES
 from mil_benchmarks.utils.errors import FormatError, unknown_name
-from mil_benchmarks.utils.files import check_format_version, read_json, write_json
+from mil_benchmarks.utils.files import check_format_version, read_json, write_json, write_text
 from mil_benchmarks.utils.output_folders import FolderFormat, json_has, starts_with
 from mil_benchmarks.utils.schemas import check_schema, record
 
@@ -19,6 +19,9 @@ from .parquet import has_header, write_parquet
 
 _DESCRIPTION = "benchmark.json"
 _CROISSANT = "croissant.json"
+# `datasets` would read the same from README.md, but that name is left to the user.
+_HUGGING_FACE = ".huggingface.yaml"
+_HUGGING_FACE_MARK = "# Written by mil-benchmarks, for datasets.load_dataset."
 _SPLITS = {"enum": list(PART_NAMES), "description": "train and test, or all"}
 _SCHEMA = record({"splits": _SPLITS}, required=["splits", "info"])
 
@@ -30,6 +33,8 @@ def _is_ours(path: Path) -> bool:
         return is_described
     if path.name == _CROISSANT:
         return starts_with(path, '"description": "Multiple-instance bags (')
+    if path.name == _HUGGING_FACE:
+        return starts_with(path, _HUGGING_FACE_MARK)
     try:
         return has_header(path)
     except FormatError:  # The file is damaged, but the description may still list it.
@@ -41,6 +46,7 @@ _EXPORT = FolderFormat(
     (
         _DESCRIPTION,
         _CROISSANT,
+        _HUGGING_FACE,
         "train.parquet",
         "validation.parquet",
         "test.parquet",
@@ -59,7 +65,7 @@ def write_export(
     if info.kind != CLASSES:
         version = 3
     header = {"format_version": version, "name": info.name, "fingerprint": info.fingerprint}
-    needed = [_DESCRIPTION, _CROISSANT, *(f"{split}.parquet" for split in benchmark.parts)]
+    needed = [_DESCRIPTION, _CROISSANT, _HUGGING_FACE, *(f"{split}.parquet" for split in parts)]
     with _EXPORT.staged(target, overwrite=overwrite, needed=needed) as staging:
         for split, bags in parts.items():
             write_parquet(
@@ -71,6 +77,16 @@ def write_export(
         document = {"format_version": version, "splits": list(benchmark.parts)}
         write_json(staging / _DESCRIPTION, document | {"info": info.to_dict()})
         write_json(staging / _CROISSANT, croissant_of(benchmark, staging))
+        write_text(staging / _HUGGING_FACE, _hugging_face_config(list(parts)))
+
+
+def _hugging_face_config(splits: Sequence[str]) -> str:
+    """Name the data files. Otherwise `datasets` takes the JSON files for data."""
+    lines = [_HUGGING_FACE_MARK, "configs:", "- config_name: default", "  data_files:"]
+    for split in splits:
+        name = "train" if split == "all" else split  # `datasets` reserves the name "all".
+        lines.append(f"  - {{split: {name}, path: {split}.parquet}}")
+    return "\n".join(lines) + "\n"
 
 
 def _with_meta(bags: Bags, wanted: bool | str | Sequence[str]) -> Bags:

@@ -52,8 +52,9 @@ def write_parquet(path: Path, row_groups: Iterable[pa.Table], **options: Any) ->
 @contextmanager
 def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
     """Open `path`. Whatever damage makes the block fail is reported as a `FormatError`."""
-    with reading_parquet(path), pq.ParquetFile(path, **_READ_OPTIONS) as file:
-        yield file
+    # Given a path, pyarrow leaves a damaged file open, and Windows could then not replace it.
+    with reading_parquet(path), pa.OSFile(str(path)) as source:
+        yield pq.ParquetFile(source, **_READ_OPTIONS)
 
 
 @contextmanager

@@ -122,6 +122,26 @@ def test_a_tensor_file_cannot_run_code():
     assert not Path("touched").exists()
 
 
+def test_a_tensor_file_may_hold_numpy_scalars_and_leaves_the_users_safe_globals():
+    torch = pytest.importorskip("torch")
+    Path("slides.csv").write_text("path,label\na.pt,0\nb.pt,1\n")
+    notes = {"size": np.int64(256), "scale": np.float32(0.5), "name": np.str_("a")}
+    for name in "ab":
+        torch.save({"features": np.ones((2, 3), np.float32), **notes}, f"{name}.pt")
+    with torch.serialization.safe_globals([np.ndarray]):
+        before = set(torch.serialization.get_safe_globals())
+        assert mb.read("slides.csv").instances.shape == (4, 3)
+        assert set(torch.serialization.get_safe_globals()) == before
+
+
+@pytest.mark.parametrize("locking", [None, False, True])
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_file_that_the_user_has_open_is_read(mode, locking):
+    table = write_cohort(planted())
+    with h5py.File("features/s3.h5", mode, locking=locking):
+        assert_same_bags(mb.read(table, files="features"), planted())
+
+
 def test_ids_may_end_as_the_slide_does_and_features_may_have_any_name():
     Path("slides.csv").write_text("filename,label,age\n01.a.svs,0,61\n02.b,1,\n")
     np.savez("01.a.npz", tokens=np.ones((2, 3)), other=np.ones((2, 1)))

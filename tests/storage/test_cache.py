@@ -2,8 +2,11 @@ import json
 import os
 import sys
 import warnings
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from support import cli, planted, python, start_python, write_cohort
 
@@ -46,6 +49,25 @@ def test_a_flipped_byte_anywhere_never_gives_wrong_data(empty_cache):
             for split, bags in loaded.parts.items():
                 assert bags.to_arrow().equals(expected.parts[split].to_arrow())
     assert repairs > 50
+
+
+@pytest.mark.parametrize("length", [0, 3, 100, -100])
+@pytest.mark.filterwarnings("ignore:.*Building it again")
+def test_a_damaged_file_is_closed_before_it_is_replaced(empty_cache, monkeypatch, length):
+    """Windows refuses to replace an open file."""
+    mb.load(NAME)
+    for path in empty_cache.rglob("*.parquet"):
+        path.write_bytes(path.read_bytes()[:length])
+    still_open = []
+    replace = Path.replace
+
+    def watched(partial, target):
+        still_open.append(str(target) in [each.path for each in psutil.Process().open_files()])
+        return replace(partial, target)
+
+    monkeypatch.setattr(Path, "replace", watched)
+    mb.load(NAME)
+    assert still_open == [False] * 4
 
 
 @posix_only
@@ -132,7 +154,7 @@ def test_size_and_clear_list_each_folder_once_and_take_what_killed_writers_left(
     scandir = os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
     cli("cache", "clear")
-    assert len(listed) < 100
+    assert max(Counter(map(Path, listed)).values()) <= 3
     assert not list(empty_cache.iterdir())
 
 

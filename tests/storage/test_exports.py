@@ -80,6 +80,13 @@ def test_other_programs_read_it(benchmark, reader, tmp_path):
     assert np.array_equal(np.concatenate(found).ravel(), bags.instances.ravel())
 
 
+def test_hugging_face_loads_the_whole_folder(benchmark, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    loaded = datasets.load_dataset(str(mb.export(benchmark, tmp_path / "out")), cache_dir="hf")
+    for split, bags in benchmark.parts.items():
+        assert list(loaded[split.replace("all", "train")]["size"]) == bags.sizes.tolist()
+
+
 def test_croissant_names_its_creators_and_date():
     document = json.loads((mb.export("digits_standard_3", "out") / "croissant.json").read_bytes())
     creators = [creator["name"] for creator in document["creator"]]

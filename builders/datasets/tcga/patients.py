@@ -71,7 +71,8 @@ def patients_of(cohort: Cohort, manager: DownloadManager) -> "pd.DataFrame":
 def _hipt_slides(table: str, manager: DownloadManager) -> "pd.DataFrame":
     import pandas as pd
 
-    slides = pd.read_csv(manager.download(table))
+    # The copy joins the table's thousands of columns into a few blocks, which pandas needs.
+    slides = pd.read_csv(manager.download(table)).copy()
     ours = {
         "file": slides["slide_id"].str.removesuffix(".svs") + ".pt",
         "patient": slides["case_id"],

@@ -10,6 +10,7 @@ from mil_benchmarks.utils.errors import InputError, needs_extra, unknown_name
 
 from ..frames import table_of_frame
 from ..input_table import InputTable
+from .hdf5 import in_use_error, is_in_use
 
 
 def table_of_h5ad(path: Path, key: str | None) -> InputTable:
@@ -20,6 +21,8 @@ def table_of_h5ad(path: Path, key: str | None) -> InputTable:
     try:
         cells = anndata.read_h5ad(path)
     except Exception as error:  # h5py and anndata have no common base for their errors.
+        if is_in_use(error):
+            raise in_use_error(path) from error
         raise InputError(f"{path} is cut short, or is no AnnData file ({error}).") from error
     named = {"X": cells.X, **cells.layers, **cells.obsm}
     known = [name for name in named if named[name] is not None]

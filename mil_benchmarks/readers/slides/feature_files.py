@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,15 @@ from mil_benchmarks.storage.stamps import FileMemory, Stamp
 from mil_benchmarks.utils.arrays import Array, as_array
 from mil_benchmarks.utils.errors import InputError, MilBenchmarksError, needs_extra
 
+from ..formats.hdf5 import open_hdf5
 from .feature_tables import FeatureTable, read_feature_table
 
 # A file's arrays by name. Each has a shape and a type, and is read only when it is sliced.
 Arrays = Mapping[str, Any]
 _FEATURES = ("features", "feats", "embeddings", "feature", "instances")
 _COORDS = ("coords", "coordinates")
+# PyTorch has one list of safe globals for all threads.
+_SAFE_GLOBALS_LOCK = Lock()
 
 
 @dataclass(frozen=True)
@@ -160,8 +164,7 @@ def opened(path: Path, reading: Reading) -> Iterator[Arrays]:
 def _hdf5(path: Path, _reading: Reading) -> Iterator[Arrays]:
     import h5py
 
-    # Without locks, which network drives often lack.
-    with h5py.File(path, "r", locking=False) as file:
+    with open_hdf5(path) as file:
         yield {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
 
 
@@ -183,8 +186,11 @@ def _tensors(path: Path, _reading: Reading) -> Iterator[Arrays]:
     with needs_extra("torch"):
         import torch
 
-    with torch.serialization.safe_globals(_parts_of_numpy_arrays()):
-        loaded = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
+    with _SAFE_GLOBALS_LOCK:
+        # PyTorch removes all that it is given afterwards, even what the user had added before.
+        missing = _parts_of_numpy_values() - set(torch.serialization.get_safe_globals())
+        with torch.serialization.safe_globals(list(missing)):
+            loaded = torch.load(path, "cpu", weights_only=True, mmap=is_zipfile(path))
     if isinstance(loaded, list | tuple) and loaded and all(map(torch.is_tensor, loaded)):
         loaded = _one_tensor(loaded, path)
     named = loaded if isinstance(loaded, Mapping) else {"": loaded}
@@ -202,13 +208,18 @@ def _one_tensor(tensors: Any, path: Path) -> Any:
     return torch.vstack(list(tensors)).detach()
 
 
-def _parts_of_numpy_arrays() -> list[Any]:
-    """All that PyTorch's restricted loader needs for arrays of numbers, which TRIDENT saves."""
-    rebuild = np.empty(0).__reduce__()[0]
-    # NumPy 1 and NumPy 2 write that function under different names.
-    spellings = [(rebuild, f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")]
-    types = [type(np.dtype(code)) for code in "?bBhHiIlLqQefd"]
-    return [*spellings, np.ndarray, np.dtype, *types]
+def _parts_of_numpy_values() -> set[Any]:
+    """All that PyTorch's restricted loader needs for arrays and scalars that hold no objects."""
+    makers: list[Any] = [np.empty(0).__reduce__()[0], np.float64(0).__reduce__()[0]]
+    # NumPy 1 and NumPy 2 write those functions under different names.
+    spellings = [
+        (make, f"numpy.{core}.multiarray.{make.__name__}")
+        for make in makers
+        for core in ("core", "_core")
+    ]
+    types = [type(np.dtype(code)) for code in "?bBhHiIlLqQefdSUMm"]
+    # An empty array's content is written as a call of `bytes`.
+    return {*spellings, np.ndarray, np.dtype, *types, bytes}
 
 
 @contextmanager
