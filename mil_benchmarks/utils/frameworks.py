@@ -5,11 +5,17 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-# Without these, the first process takes nearly all of a GPU's memory.
-GPU_SHARING = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+GPU_SHARING = {
+    # Without these, the first process takes nearly all of a GPU's memory.
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    # Repeatable training needs this. It is read once, at any model's first matrix product.
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+}
 
 
 def share_gpu_memory() -> None:
+    """Call this before anything may compute on a GPU."""
     for name, value in GPU_SHARING.items():
         os.environ.setdefault(name, value)
 

@@ -1,8 +1,8 @@
 """A device's arithmetic, its memory, and the way there."""
 
-import os
+import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -11,18 +11,24 @@ from torch import Tensor
 from mil_benchmarks.core import run_memory
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import BagTooLargeError, InputError
+from mil_benchmarks.utils.frameworks import share_gpu_memory
 from mil_benchmarks.utils.memory import free_memory
-from mil_benchmarks.utils.settings import environment_restored, pool_limit
+from mil_benchmarks.utils.settings import pool_limit
 
 CPU = torch.device("cpu")
 # The rest is for the module, and for the steps that are on their way.
 _SHARE_FOR_POOLS = 0.5
+# PyTorch raises a plain RuntimeError for these.
+_HOST_IS_FULL = re.compile(r"DefaultCPUAllocator: |std::bad_alloc|^bad allocation")
+_DEVICE_IS_FULL = re.compile(r"(error:|backend) out of memory|_ALLOC(ATION)?_FAILED")
 
 
 def chosen_device(name: str) -> torch.device:
     if name == "auto":
         has_gpu = torch.accelerator.is_available()
         name = str(torch.accelerator.current_accelerator()) if has_gpu else "cpu"
+    if str(name).startswith("cuda"):
+        share_gpu_memory()
     try:
         return torch.empty(0, device=name).device
     except (AssertionError, ImportError, RuntimeError) as error:
@@ -77,15 +83,28 @@ def full_precision(device: torch.device) -> Iterator[None]:
     """TF32 rounds to three digits, which a probe would take for a fault of the module."""
     with ExitStack() as stack:
         stack.enter_context(without_autocast(device))
-        # These raise if the user has set PyTorch's newer switches.
-        with suppress(RuntimeError):
-            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            torch.set_float32_matmul_precision("highest")
-        with suppress(RuntimeError):
-            cudnn = torch.backends.cudnn
-            stack.callback(setattr, cudnn, "allow_tf32", cudnn.allow_tf32)
-            cudnn.allow_tf32 = False
+        backends = torch.backends
+        # cuDNN's own switches for TF32 cannot be put back as they were.
+        stack.enter_context(_set(backends.cudnn, "enabled", False))
+        if hasattr(backends, "fp32_precision"):  # Older versions have only the switch below.
+            # From the general to the particular, so that none shows a value that it inherits.
+            mkldnn = backends.mkldnn
+            particular = (backends.cuda.matmul, mkldnn.matmul, mkldnn.conv, mkldnn.rnn)
+            for holder in (backends, backends.cudnn, *particular):
+                stack.enter_context(_set(holder, "fp32_precision", "none"))
+        stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("highest")
         yield
+
+
+@contextmanager
+def _set(holder: object, name: str, value: object) -> Iterator[None]:
+    before = getattr(holder, name)
+    setattr(holder, name, value)
+    try:
+        yield
+    finally:
+        setattr(holder, name, before)
 
 
 @contextmanager
@@ -94,14 +113,9 @@ def repeatable(device: torch.device, *, strictly: bool = True) -> Iterator[None]
     if device.type != "cuda" or torch.are_deterministic_algorithms_enabled():
         yield
         return
-    with environment_restored(), ExitStack() as stack:
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        for holder, name in (
-            (torch.backends.cudnn, "benchmark"),
-            (torch.utils.deterministic, "fill_uninitialized_memory"),
-        ):
-            stack.callback(setattr, holder, name, getattr(holder, name))
-            setattr(holder, name, False)
+    with ExitStack() as stack:
+        stack.enter_context(_set(torch.backends.cudnn, "benchmark", False))
+        stack.enter_context(_set(torch.utils.deterministic, "fill_uninitialized_memory", False))
         stack.callback(torch.use_deterministic_algorithms, False)
         torch.use_deterministic_algorithms(True, warn_only=not strictly)
         yield
@@ -113,7 +127,9 @@ def memory_explained(sizes: Array, device: torch.device, *, is_training: bool) -
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if not (isinstance(error, MemoryError | torch.OutOfMemoryError) or "alloc" in str(error)):
+        if isinstance(error, MemoryError) or _HOST_IS_FULL.search(str(error)):
+            device = CPU
+        elif not (isinstance(error, torch.OutOfMemoryError) or _DEVICE_IS_FULL.search(str(error))):
             raise
         advice = 'Give device="cpu", or a module that needs less.'
         if len(sizes) > 1:

@@ -1,7 +1,6 @@
 """Unscaled instances near the device, which all fits of a run share."""
 
 from threading import Lock
-from weakref import WeakSet
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from mil_benchmarks.core import run_memory
 from mil_benchmarks.core.instances import InstanceStore
 from mil_benchmarks.core.pools import Pool
 from mil_benchmarks.utils.arrays import Array
+from mil_benchmarks.utils.gpu_memory import new_pool, pool_bytes
 
 from ..streaming import Moments
 from .devices import CPU, room_on, sent
@@ -23,13 +23,13 @@ class _Tier:
 
     def __init__(self, source: Pool, rows: int, device: torch.device, dtype: torch.dtype) -> None:
         width = int(np.prod(source.shape[1:]))
-        taken = sum(tier.values.nbytes for tier in _TIERS if tier.values.device == device)
-        room = max(0, room_on(device) - taken)
+        room = max(0, room_on(device) - pool_bytes(device))
         count = min(rows, room // (width * dtype.itemsize))
-        self.values: Tensor = torch.empty((count, width), dtype=dtype, device=device)
+        self.values: Tensor = new_pool(
+            lambda: torch.empty(count, width, dtype=dtype, device=device)
+        )
         self.slots = np.full(len(source) if count else 0, -1)
         self.filled = 0
-        _TIERS.add(self)
 
     def has(self, rows: Array) -> bool:
         return bool(len(self.slots) and self.slots[rows].min() >= 0)
@@ -54,9 +54,6 @@ class _Tier:
         if (np.diff(slots) == 1).all():
             return self.values[slots[0] : slots[-1] + 1]
         return self.values.index_select(0, sent(slots, self.values.device))
-
-
-_TIERS: WeakSet[_Tier] = WeakSet()
 
 
 class InstancePool:

@@ -11,6 +11,7 @@ from mil_benchmarks.readers.slides.file_pools import FeatureFile
 from mil_benchmarks.reference_models import TorchMIL, get_model
 from mil_benchmarks.reference_models.streaming import Moments
 from mil_benchmarks.utils import memory
+from mil_benchmarks.utils.gpu_memory import pool_bytes
 
 torch = pytest.importorskip("torch")
 MeanPool = pytest.importorskip("torch_modules").MeanPool
@@ -27,7 +28,7 @@ def study():
 
 
 def pooled_bytes():
-    return sum(tier.values.nbytes for tier in instance_pool._TIERS)
+    return pool_bytes("cpu")
 
 
 @pytest.mark.parametrize("sample", [None, 2])

@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.utils.gpu_memory import GpuWatch
 
 from ..fitting.model_outputs import anonymous
 from ..fitting.one_per_label import Unvaried, per_label_in
@@ -25,17 +25,14 @@ class MemoryWatch:
             ctypes.CDLL("libc.so.6").malloc_trim(0)
             Path("/proc/self/clear_refs").write_text("5")
             self._before = _peak_megabytes()
-        cuda = _cuda()
-        if cuda:
-            cuda.reset_peak_memory_stats()
+        self._gpus = GpuWatch()
 
     def peaks(self) -> dict[str, float]:
         peaks = {}
         if self._before is not None:
             peaks["peak_megabytes"] = _peak_megabytes() - self._before
-        cuda = _cuda()
-        if cuda and cuda.max_memory_allocated():
-            peaks["gpu_megabytes"] = cuda.max_memory_allocated() / 1e6
+        if self._gpus.rise():
+            peaks["gpu_megabytes"] = self._gpus.rise() / 1e6
         return peaks
 
 
@@ -67,8 +64,3 @@ def _parameters_of(model: Any) -> int:
 def _peak_megabytes() -> float:
     (kilobytes,) = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
     return int(kilobytes) * 1024 / 1e6
-
-
-def _cuda() -> Any:
-    torch = sys.modules.get("torch")
-    return torch.cuda if torch is not None and torch.cuda.is_initialized() else None
