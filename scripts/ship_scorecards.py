@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from results.entries import result
 from results.reference_entries import ENTRIES, LEADERBOARD
 
+from mil_benchmarks import Result
 from mil_benchmarks.reports.leaderboard.entries import submissions_in
 from mil_benchmarks.reports.shipped import FOLDER, read_scorecard, write_scorecard
 
@@ -50,7 +50,7 @@ def stale_scorecards(scratch, check):
         shipped, fresh = (folder / f"{name}.parquet" for folder in (FOLDER, scratch))
         if check and not shipped.exists() and name not in {entry.folder for entry in ENTRIES}:
             continue
-        write_scorecard(fresh, result(name).scorecard)
+        write_scorecard(fresh, Result.load(LEADERBOARD / name).scorecard)
         if not (shipped.exists() and are_same(read_scorecard(shipped), read_scorecard(fresh))):
             yield shipped, fresh
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from mil_benchmarks.storage.parquet import open_untrusted, with_header, write_parquet
+from mil_benchmarks.storage.parquet import open_untrusted, with_header
 
+from .prediction_files import write_table
 from .predictions import RepeatPredictions
 
 RECORD_FILES = {"history": "history.parquet", "trials": "trials.parquet"}
@@ -31,7 +32,7 @@ def write_records(folder: Path, runs: list[RepeatPredictions]) -> None:
         rows = rows_of(name, runs)
         if rows:
             table = with_header(pa.Table.from_pylist(rows), {"format_version": 1})
-            write_parquet(folder / file, [table], compression="zstd")
+            write_table(folder / file, table)
 
 
 def add_records(

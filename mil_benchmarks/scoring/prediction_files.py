@@ -16,6 +16,8 @@ _DELTA_COLUMNS = ("seed", "bag_id", "instance", "step")
 # Other writers give a column with so few values a dictionary.
 _OUR_MARKS = {("seed", "DELTA_BINARY_PACKED"), ("step", "DELTA_BINARY_PACKED")}
 _DISTINCT_SHARE = 0.7
+# The highest level of compression takes several seconds for so many rows.
+_MANY_ROWS = 1_000_000
 
 
 def prediction_table(repeats: Sequence[RepeatPredictions]) -> pa.Table:
@@ -88,10 +90,11 @@ def write_table(path: Path, table: pa.Table) -> None:
         path,
         [table],
         compression="zstd",
-        compression_level=9,
+        compression_level=9 if len(table) > _MANY_ROWS else 19,
         use_dictionary=[name for name in table.column_names if name not in encodings],
         column_encoding=encodings,
         write_page_checksum=True,
+        write_statistics=False,
     )
 
 

@@ -14,6 +14,8 @@ from .ground_truth import GroundTruth
 
 # The model's order and three random ones; the whole bag and ten steps of removal.
 REMOVAL_SHAPE = (4, 11)
+# Scores are compared with these, so rounding must not move a score onto one.
+_THRESHOLDS = (0.0, 0.5, 1.0)
 
 
 @dataclass
@@ -97,6 +99,16 @@ class RepeatPredictions:
         if output.removal_scores is not None:
             self.removals()[bags] = output.removal_scores
 
+    def round_class_scores(self) -> None:
+        """Round a built-in benchmark's class scores, which take most of a submission's room.
+
+        Where bags have groups, they stay exact: rounding could break a tie between groups' means.
+        """
+        truth = self.ground_truth
+        may_round = truth.entry and truth.kind.has_classes and truth.groups is None
+        if may_round and self.class_scores is not None:
+            self.class_scores = _rounded_in_order(self.class_scores)
+
     def fill_instances(self, rows: Array, scores: Array) -> None:
         if self.instance_scores is None:
             self.instance_scores = np.full(self.ground_truth.offsets[-1], np.nan)
@@ -107,3 +119,13 @@ class RepeatPredictions:
         if self.removal_scores is None:
             self.removal_scores = np.full((len(self.score), *REMOVAL_SHAPE), np.nan)
         return self.removal_scores
+
+
+def _rounded_in_order(scores: Array) -> Array:
+    """Round to single precision, except for the scores that would then tie with another."""
+    distinct = np.unique(np.append(scores, _THRESHOLDS))
+    with np.errstate(over="ignore"):
+        singles, counts = np.unique(distinct.astype(np.float32), return_counts=True)
+        rounded = scores.astype(np.float32)
+    stays_exact = np.isin(rounded, singles[counts > 1]) | np.isinf(rounded)
+    return np.where(stays_exact, scores, rounded)

@@ -1,4 +1,4 @@
-"""The figures of the entries in leaderboard/, and the published ones."""
+"""The figures of the reference entries in leaderboard/, and the published ones."""
 
 import math
 from functools import cache
@@ -8,7 +8,7 @@ import mil_benchmarks as mb
 from mil_benchmarks.reports.leaderboard.paper_figures import printed_tables
 from mil_benchmarks.reports.suite_rows import suite_named
 
-from .reference_entries import LEADERBOARD, table_iv_parts
+from .reference_entries import ENTRIES, LEADERBOARD, table_iv_parts
 
 ROOT = Path(__file__).parents[2]
 PUBLISHED = {table["id"]: table for table in printed_tables()}
@@ -22,8 +22,10 @@ NOISY = {
 
 @cache
 def result(entry):
+    """A reference entry, or None. Others' submissions never enter the docs, whatever their name."""
+    is_ours = entry in (each.folder for each in ENTRIES)
     is_there = (LEADERBOARD / entry / "submission.json").exists()
-    return mb.Result.load(LEADERBOARD / entry) if is_there else None
+    return mb.Result.load(LEADERBOARD / entry) if is_ours and is_there else None
 
 
 def with_runs(entry, counts):

@@ -51,6 +51,7 @@ def test_one_new_folder_is_scored():
         ("leaderboard/mine/conftest.py", "holds only data"),
         ("leaderboard/other/submission.json", "exactly one folder"),
         ("leaderboard/mine/predictions.parquet", "cannot be read"),
+        ("leaderboard/mine/_notes.md", "Rename '_notes.md'"),
     ],
 )
 def test_any_other_change_fails(path, cause):
@@ -61,3 +62,38 @@ def test_any_other_change_fails(path, cause):
     status, output = checked_request(change)
     assert status == 1
     assert cause in output
+
+
+def fill_to(size):
+    taken = sum(path.stat().st_size for path in Path("leaderboard/mine").iterdir())
+    Path("leaderboard/mine/notes.md").write_bytes(b" " * (size - taken))
+
+
+def test_ten_megabytes_are_accepted():
+    status, output = checked_request(lambda: fill_to(10_000_000))
+    assert status == 0, output
+
+
+def test_one_byte_more_is_refused_before_any_file_is_read():
+    def change():
+        Path("leaderboard/mine/submission.json").write_text("damaged")
+        fill_to(10_000_001)
+
+    status, output = checked_request(change)
+    assert status == 1
+    assert "10,000,001 bytes, and the limit is 10 MB. Its largest file is notes.md" in output
+
+
+@pytest.mark.parametrize("name", ["_mine", ".mine", "my model"])
+def test_a_folder_that_the_board_or_some_system_would_not_take_is_refused(name):
+    status, output = checked_request(lambda: Path("leaderboard/mine").rename(f"leaderboard/{name}"))
+    assert status == 1
+    assert f"Rename {name!r}" in output
+
+
+def test_a_folder_that_differs_from_another_only_in_case_is_refused():
+    if Path(str(Path.cwd()).upper()).exists():
+        pytest.skip("this file system ignores case")
+    status, output = checked_request(lambda: Path("leaderboard/mine").rename("leaderboard/Labels"))
+    assert status == 1
+    assert "already, in another case" in output

@@ -83,11 +83,6 @@ def test_only_a_rerun_that_agrees_makes_an_entry_reproduced(site):
     assert "Nothing in a submission is run" in cli("rerun", site.parent / "entries/toy", fails=True)
 
 
-def test_the_published_submissions_stay_small():
-    files = [path for path in (ROOT / "leaderboard").glob("*/*") if path.is_file()]
-    assert 0 < sum(path.stat().st_size for path in files) < 70e6
-
-
 @pytest.mark.parametrize("head", ["fully-connected", "max-pool-fc", "avg-pool-fc"])
 def test_a_head_that_depends_on_its_start_has_one_seed_of_its_own_on_each_benchmark(head):
     path = ROOT / "leaderboard" / head / "predictions.parquet"

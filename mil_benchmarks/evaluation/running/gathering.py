@@ -124,6 +124,8 @@ class ResultGatherer:
         whole = {key for key, each in self.repeats.items() if each.is_whole}
         for key in whole:
             self.repeats[key].check_agreement(key[0], self.manifest.allowed)
+        for key in whole & {task.repeat_key for task in self.task_results}:
+            self.repeats[key].round_class_scores()
         asked_for = self.manifest.unfinished_repeats() | {task.repeat_key for task in tasks}
         manifest = self._with_finished_tasks(whole).with_unfinished(asked_for - whole)
         failures = sorted(self.failures, key=lambda each: each.task)
