@@ -13,9 +13,12 @@ from .pooled_linear import PooledCox, PooledRidge
 from .pytorch.aggregators import COMMON_RECIPE as COMMON_RECIPE
 from .pytorch.aggregators import aggregator_saved_as as aggregator_saved_as
 from .pytorch.estimator import TorchMIL
+from .registry import EXTRAS as EXTRAS
 from .registry import FAMILIES as FAMILIES
 from .registry import MODELS as MODELS
 from .registry import OTHER_PAPERS as OTHER_PAPERS
+from .registry import check_installed as check_installed
+from .registry import extras_of as extras_of
 from .registry import get_model, list_models
 from .registry import space_of as space_of
 from .registry import with_parameters as with_parameters

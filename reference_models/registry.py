@@ -1,12 +1,15 @@
 """The reference models by the names that the command line uses."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-from mil_benchmarks.utils.errors import unknown_name
+from mil_benchmarks.utils.errors import MissingExtraError, needs_extra, unknown_name
 
 from .bag_model import BagModel
 from .baselines import Constant, PooledLogistic
@@ -115,6 +118,12 @@ MODELS = {
         space={"prototypes": [4, 8, 16, 32], "variance": [0.1, 1, 10]},
     ),
 }
+# The extra that each of these estimators needs in order to train.
+EXTRAS: dict[type, str] = {
+    KerasMIL: "tf",
+    TorchMIL: "torch",
+    **dict.fromkeys((MiSim, MiSimTuned, MiSimPlus, ISRT, Ensemble), "numba"),
+}
 # Of the encoders whose code is in scripts/.
 OTHER_PAPERS = {"dinov2-small-112": ("oquab2023",)}
 
@@ -188,3 +197,44 @@ def space_of(model: Any) -> dict[str, Any]:
         return shared | dict(module.space if isinstance(module, Aggregator) else {})
     own = next((line.space for line in MODELS.values() if line.maker is type(model)), {})
     return dict(own or getattr(model, "search_grid", {}))
+
+
+def extras_of(model: Any) -> Iterator[str]:
+    """Yield the extras that a model needs, with those of the models among its parameters."""
+    yield from (extra for cls, extra in EXTRAS.items() if isinstance(model, cls))
+    parts = model
+    if hasattr(model, "get_params") and not isinstance(model, type):
+        parts = model.get_params(deep=False)
+    if isinstance(parts, dict):
+        parts = list(parts.values())
+    if isinstance(parts, list | tuple):
+        for part in parts:
+            yield from extras_of(part)
+
+
+def check_installed(extras: Iterable[str]) -> None:
+    """Refuse if a model's extra is missing. A library that is there is not imported."""
+    for extra in extras:
+        if extra == "tf":
+            _check_keras()
+        elif find_spec(extra) is None:  # The other extras are named after their libraries.
+            with needs_extra(extra):
+                import_module(extra)
+
+
+def _check_keras() -> None:
+    backend = os.environ.get("KERAS_BACKEND") or "tensorflow"
+    if find_spec("keras") and find_spec(backend):
+        return
+    if backend == "tensorflow":
+        # This refuses, unless Keras's own settings file names another backend.
+        import_module(".keras_imports", __package__)
+        return
+    with needs_extra("keras"):
+        if find_spec("keras") is None:
+            import_module("keras")
+    raise MissingExtraError(
+        f"KERAS_BACKEND is {backend}, which is not installed. "
+        f"Install it with: pip install {backend}",
+        name=backend,
+    )

@@ -44,7 +44,7 @@ def published_scorecard(name: str, metric: str | None) -> Scorecard:
     if not (SUBMISSIONS / name / MANIFEST).is_file():
         raise InputError(
             f"The package holds too little of the published entries to test {metric}. Use a clone "
-            "of the repository, whose leaderboard/ has their predictions."
+            "of the repository (git clone --depth 1), whose leaderboard/ has their predictions."
         )
     return replace(Result.load(SUBMISSIONS / name).scorecard, is_published=True)
 

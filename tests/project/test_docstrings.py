@@ -15,6 +15,7 @@ NEEDS = {
     "to_tf": "tensorflow",
     "to_torch": "torch",
     "TorchMIL": "torch",
+    'get_model("abmil"': "torch",
     "KerasMIL": "keras",
     "image_classifier": "keras",
 }

@@ -357,7 +357,11 @@ def test_it_says_how_to_install_submit_and_cite(visit, site, real_site):
     text = visit(site, "#about").inner_text("main")
     assert all(
         part in text
-        for part in ("git clone https://x.test/repo", "pull request", "@misc{milbenchmarks")
+        for part in (
+            "git clone --depth 1 https://x.test/repo",
+            "pull request",
+            "@misc{milbenchmarks",
+        )
     )
     assert visit(real_site).get_by_role("link", name="Repository").count() == 0
     assert "must be an http" in cli("leaderboard", "x", "--docs=javascript:1", fails=True)

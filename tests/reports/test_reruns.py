@@ -12,7 +12,6 @@ import mil_benchmarks as mb
 from mil_benchmarks.evaluation.running import machine
 from mil_benchmarks.reports.leaderboard import reruns
 from mil_benchmarks.scoring.manifest import Setup
-from mil_benchmarks.utils.errors import InputError
 
 FIRST, SECOND = "digits_standard_3", "digits_standard_4"
 
@@ -37,7 +36,7 @@ def test_a_run_that_moves_to_a_gpu_does_not_claim_it_for_the_earlier_tasks(monke
 
 
 @pytest.mark.filterwarnings("ignore:Every seed gave the same scores")
-def test_runs_are_grouped_by_their_setup():
+def test_runs_are_grouped_by_their_setup_and_a_missing_backend_is_named_first(monkeypatch):
     mb.evaluate("constant", [FIRST, SECOND], seeds=[1, 2], out="run")
     cpu, gpu = Setup("CPU", "tensorflow"), Setup("GPU", "jax")
     setups = [
@@ -49,6 +48,9 @@ def test_runs_are_grouped_by_their_setup():
         (Setup("CPU"), (1,), 1): [FIRST]
     }
     edit_manifest("run", model="mil_benchmarks.reference_models:KerasMIL")
+    monkeypatch.setattr(reruns, "find_spec", lambda name: name == "tensorflow" or None)
+    assert "pip install keras jax" in cli("rerun", "run", "--model", "constant", fails=True)
+    monkeypatch.setattr(reruns, "find_spec", lambda name: True)
     assert reruns.plans_for(mb.Result.load("run"), [], [], None) == {
         (cpu, (1,), 1): [FIRST],
         (gpu, (2,), 1): [FIRST],
@@ -63,12 +65,8 @@ def test_one_seed_can_be_rerun_but_is_not_the_whole_benchmark():
     assert "with seed 7" in cli("rerun", "run", "--seed", 7, fails=True)
 
 
-def test_the_backend_is_set_for_the_block_alone_and_a_missing_one_is_named(monkeypatch):
+def test_the_backend_is_set_for_the_block_alone(monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", "torch")
-    monkeypatch.setattr(reruns, "find_spec", lambda name: name == "jax" or None)
     with reruns.keras_backend_of_workers("jax"):
         assert os.environ["KERAS_BACKEND"] == "jax"
     assert os.environ["KERAS_BACKEND"] == "torch"
-    missing = pytest.raises(InputError, match="pip install tensorflow")
-    with missing, reruns.keras_backend_of_workers("tensorflow"):
-        pass

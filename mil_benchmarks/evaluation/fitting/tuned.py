@@ -16,7 +16,14 @@ from mil_benchmarks.core import run_memory
 from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, replaced
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.metrics import metric_named
-from mil_benchmarks.reference_models import get_model, inner_splits, space_of, with_parameters
+from mil_benchmarks.reference_models import (
+    check_installed,
+    extras_of,
+    get_model,
+    inner_splits,
+    space_of,
+    with_parameters,
+)
 from mil_benchmarks.utils.errors import InputError, ModelError, whole_number
 from mil_benchmarks.utils.fit_context import fitting
 
@@ -151,6 +158,7 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         -------
         self
         """
+        check_installed(extras_of(self))  # A missing library must not pass for failed trials.
         bags = as_bags(bags)
         labels = np.asarray(bags.labels if y is None else y)
         kind = kind_named(bags.kind)

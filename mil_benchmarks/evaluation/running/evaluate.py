@@ -11,6 +11,7 @@ from mil_benchmarks.catalog.loading import open_each
 from mil_benchmarks.catalog.targets import Named, Target, resolve
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.kinds import kind_named
+from mil_benchmarks.reference_models import check_installed, extras_of, get_model
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import only_writer
 from mil_benchmarks.utils.allowances import Allow, checked_allow
@@ -146,6 +147,9 @@ def evaluate(
             Run(each, own_folder, wanted, allowed, own_details, overwrite=overwrite)
             for each, own_folder, own_details in _entrants(model, folder, details, explain, encoder)
         ]
+    extras = sorted({extra for run in runs for extra in extras_of(run.sample)})
+    if scheduler is None:  # Otherwise it is the workers that need them.
+        check_installed(extras)
     stop_spinning()
     if encoder is not None:
         targets = _encoded(targets, encoder, runs, cache_dir, allowed)
@@ -181,7 +185,7 @@ def evaluate(
         places = {name: place for place, name in enumerate(plan.orders)}
         missing = sorted(run_of, key=lambda job: places[job.task.benchmark])
         if scheduler is not None:
-            finished = executors.run_on_dask(missing, scheduler)
+            finished = executors.run_on_dask(missing, scheduler, extras)
         elif has_processes:
             finished = executors.run_in_processes(missing, jobs, threads)
         else:
@@ -200,8 +204,6 @@ def _entrants(
     given: Any, out: Path | None, details: dict[str, Any], explain: str, encoder: Encoder | None
 ) -> Iterator[tuple[Any, Path | None, dict[str, Any]]]:
     """Each model, with its folder and its details."""
-    from mil_benchmarks.reference_models import get_model
-
     entrants: Iterable[tuple[Any, Path | None, dict[str, Any]]] = [(given, out, details)]
     if isinstance(given, Mapping):
         if "name" in details:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mil_benchmarks.core import run_memory
-from mil_benchmarks.utils.errors import InputError, needs_extra
+from mil_benchmarks.reference_models import check_installed
+from mil_benchmarks.utils.errors import InputError, MissingExtraError, needs_extra
 from mil_benchmarks.utils.frameworks import GPU_SHARING
 from mil_benchmarks.utils.settings import usable_cores
 
@@ -120,8 +121,19 @@ def run_in_processes(jobs: Sequence[Job], processes: int, threads: int | None) -
             pool.shutdown(kill_workers=True)
 
 
-def run_on_dask(jobs: Sequence[Job], scheduler: Any) -> Finished:
-    """`scheduler` is an address or a cluster. Dask reruns the tasks of a worker that dies."""
+def _refusal_of(extras: Sequence[str]) -> str:
+    try:
+        check_installed(extras)
+    except MissingExtraError as error:
+        return str(error)
+    return ""
+
+
+def run_on_dask(jobs: Sequence[Job], scheduler: Any, extras: Sequence[str]) -> Finished:
+    """`scheduler` is an address or a cluster. Dask reruns the tasks of a worker that dies.
+
+    Its workers first check that they have the models' `extras`.
+    """
     with needs_extra("dask"):
         from distributed import Client, as_completed
 
@@ -133,6 +145,8 @@ def run_on_dask(jobs: Sequence[Job], scheduler: Any) -> Finished:
             "Start one with `dask scheduler`, and give the address that it prints."
         ) from error
     with client, ExitStack() as stack:
+        for refusal in filter(None, client.run(_refusal_of, extras).values()):
+            raise MissingExtraError(f"On Dask's workers: {refusal}")
         stack.callback(client.run, _release_memory, on_error="ignore")
         hosts = Counter(address.rpartition(":")[0] for address in client.nthreads())
         workers = max(hosts.values(), default=1)

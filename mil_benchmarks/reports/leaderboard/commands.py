@@ -2,15 +2,11 @@
 
 import shlex
 
+from mil_benchmarks.reference_models import EXTRAS
 from mil_benchmarks.scoring.scorecards import Scorecard
 
 from ..citations import reference_name_of
 
-_EXTRAS_OF_CLASS = {
-    "KerasMIL": "tf",
-    "TorchMIL": "torch",
-    **dict.fromkeys(("MiSim", "MiSimTuned", "MiSimPlus", "ISRT", "Ensemble"), "numba"),
-}
 _EXTRAS_OF_SOURCE = {"msrc": "msrc", "kidney_igan": "anndata", "ki67": "rdata"}
 
 
@@ -30,6 +26,6 @@ def _installation(card: Scorecard) -> list[str]:
     needed = {_EXTRAS_OF_SOURCE.get(entry.info.source) for entry in entries if entry}
     needed |= {"excel" for name in card.scores if "_msi" in name}
     described = f"{card.manifest.model} {card.manifest.parameters.get('estimator')}"
-    needed |= {extra for title, extra in _EXTRAS_OF_CLASS.items() if f":{title}" in described}
+    needed |= {extra for cls, extra in EXTRAS.items() if f":{cls.__name__}" in described}
     extras = sorted(filter(None, needed))
     return [f'pip install ".[{",".join(extras)}]"'] if extras else []

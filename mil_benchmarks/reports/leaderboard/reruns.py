@@ -13,7 +13,7 @@ from mil_benchmarks.scoring.manifest import Setup
 from mil_benchmarks.scoring.predictions import RepeatPredictions
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.utils.arrays import Array
-from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.errors import MissingExtraError
 from mil_benchmarks.utils.files import check_format_version, read_json, write_json
 from mil_benchmarks.utils.schemas import TEXT, check_schema, mapping_to, record
 
@@ -23,6 +23,7 @@ from .entries import digest_of
 RECORD = "reproduced.json"
 FORMAT_VERSION = 1
 TOLERANCE = 1e-3
+_KERAS_BACKENDS = ("tensorflow", "torch", "jax")
 _SCHEMA = record(
     dict.fromkeys(("entries", "differed"), mapping_to(mapping_to(TEXT))), required=["entries"]
 )
@@ -55,20 +56,26 @@ def plans_for(
         for setup, own_seeds in seeds_on.items():
             plan = Plan(setup, tuple(own_seeds), min(count, repeats or count))
             plans.setdefault(plan, []).append(name)
+    for plan in plans:
+        _check_has_backend(plan.setup.keras_backend)
     return plans
+
+
+def _check_has_backend(backend: str) -> None:
+    if backend in _KERAS_BACKENDS and find_spec(backend) is None:
+        raise MissingExtraError(
+            f"A part of the entry ran on Keras's {backend} backend. "
+            f"Install it with: pip install keras {backend}",
+            name=backend,
+        )
 
 
 @contextmanager
 def keras_backend_of_workers(backend: str) -> Iterator[None]:
     """Processes that start during the block use this backend. Each draws its own random numbers."""
-    if backend not in ("tensorflow", "torch", "jax"):
+    if backend not in _KERAS_BACKENDS:
         yield
         return
-    if find_spec(backend) is None:
-        raise InputError(
-            f"This part of the entry ran on Keras's {backend} backend. "
-            f"Install it with: pip install {backend}"
-        )
     before = os.environ.get("KERAS_BACKEND")
     os.environ["KERAS_BACKEND"] = backend
     try:
