@@ -15,8 +15,8 @@ from mil_benchmarks.utils.errors import FormatError, MilBenchmarksError
 from mil_benchmarks.utils.files import atomic_path, check_format_version, writing
 from mil_benchmarks.utils.settings import PathLike
 
-# Version 2 says whether a module gives probabilities.
-FORMAT_VERSION = 2
+# docs/formats.md says what each version changed.
+FORMAT_VERSION = 3
 _HEADER = "header"
 _DAMAGE = (OSError, EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile)
 Header = dict[str, Any]

@@ -143,6 +143,7 @@ def freeze_wrapped_models(folder):
         "forest_pipeline": (make_pipeline(scaled, forest), {}),
         "search": (GridSearchCV(forest, {"trees": [2, 3]}, cv=2), {}),
         "tuned": (Tuned("pooled-logistic", trials=2), {}),
+        "ilra": (get_model("ilra", epochs=2, module__width=8), {}),
         "adjusted": ("pooled-logistic", {"covariates": ["age", "sex"], "sensitivity": 0.8}),
     }
     expected = {}

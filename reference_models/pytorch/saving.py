@@ -20,6 +20,7 @@ from .probing import Abilities
 from .scaling import FeatureScaling
 
 _WEIGHTS = "weights."
+_FIRST_ILRA = {"module__rank": 2, "module__layer_norm": False}
 _ATTRIBUTES = (
     "history_",
     "best_epoch_",
@@ -60,6 +61,8 @@ def load(cls: Any, path: PathLike, make_module: Any, changes: dict[str, Any]) ->
                 f"The file holds the weights of {header['module']}, and no code. Give make_module= "
                 "(--module package.module:Name), as it was for training."
             )
+        if header["own_maker"] == "ilra" and header["format_version"] < 3:
+            header["parameters"] = _FIRST_ILRA | header["parameters"]
         # The device of training need not be here.
         model = cls(make_module, **header["parameters"] | {"device": "auto"} | changes)
         restore_labels(model, header)

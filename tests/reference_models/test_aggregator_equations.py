@@ -139,11 +139,17 @@ def test_acmil():
     assert losses(m, 1)["branch_loss"] == pytest.approx(np.mean(branches))
 
 
-def test_acmil_drops_a_share_of_the_top_instances_in_training_alone():
-    m = made("acmil", maps=1, top=5)
-    top = m.attention(*batch())[0].argsort(descending=True)[:5].tolist()
-    dropped = np.flatnonzero(m.train().attention(*batch())[0] == 0)
-    assert len(dropped) == 3
+@pytest.mark.parametrize(
+    ("size", "share", "count"),
+    [(19, 0.6, 0), (21, 0.6, 1), (60, 0.6, 3), (500, 0.6, 6), (500, 0, 0)],
+)
+def test_acmil_drops_top_instances_in_training_but_at_most_a_twentieth(size, share, count):
+    m = made("acmil", maps=1, dropped_share=share)
+    x = torch.randn(1, size, *batch()[0].shape[2:], dtype=torch.double)
+    mask = torch.ones(1, size, dtype=torch.bool)
+    top = m.attention(x, mask)[0].argsort(descending=True)[:10].tolist()
+    dropped = np.flatnonzero(m.train().attention(x, mask)[0] == 0)
+    assert len(dropped) == count
     assert set(dropped) < set(top)
 
 
@@ -151,12 +157,13 @@ def test_ilra():
     def block(b, queries, keys):
         outer = [linear(*pair) for pair in zip(b.outer, (queries, keys, keys), strict=True)]
         out = outer[0] + linear(b.combine, by_heads(*map(linear, b.inner, outer)))
-        out = out + relu(linear(b.feed, out))
+        out = normed(out)
+        out = normed(out + relu(linear(b.feed, out)))
         if b.gate is None:
             return out
         return out * linear(b.gate, queries) * expit(linear(b.gate, queries))
 
-    m = made("ilra")
+    m = made("ilra", rank=2)
     h = embedded(m.embed)
     for at in range(2):
         h = block(m.spread[at], h, block(m.gather[at], m.latents[at][0].numpy(), h))

@@ -127,14 +127,16 @@ AGGREGATORS = (
         module="ilra.Ilra",
         family="transformer",
         papers=("xiang2023",),
-        space={"module__rank": [2, 8, 64]},
+        space={"module__rank": [1, 8, 64]},
+        revision=2,
     ),
     Aggregator(
         name="acmil",
         module="acmil.Acmil",
         family="attention",
         papers=("zhang2024acmil",),
-        space={"module__maps": [2, 5], "module__dropped_share": [0.3, 0.6]},
+        space={"module__maps": [2, 5], "module__dropped_share": [0.0, 0.3, 0.6]},
+        revision=2,
     ),
     Aggregator(name="rrt", module="rrt.Rrt", family="transformer", papers=("tang2024",)),
     Aggregator(

@@ -8,14 +8,15 @@ from torch import Tensor, nn
 from .layers import BagLoss, GatedScores, embedding, masked_softmax, without_padding
 
 _HIDDEN = 128
+_INSTANCES_FOR_EACH_DROPPED = 20
 
 
 class Acmil(nn.Module):  # type: ignore[misc]
     """Several attention maps that must differ, and that each lose some top instances in training.
 
     The defaults are the paper's. Those of the authors' script, one map and no masking, are plain
-    attention. As in their code, a bag of under `top` instances loses the same share of all that it
-    has. The embedding has a bias, which theirs lacks.
+    attention. Their numbers are meant for thousands of tiles, so a map here never loses more than a
+    twentieth of a bag. The embedding has a bias, which theirs lacks.
     """
 
     def __init__(
@@ -66,7 +67,8 @@ class Acmil(nn.Module):  # type: ignore[misc]
     def _dropped(self, scores: Tensor, mask: Tensor) -> Tensor:
         best, places = without_padding(scores, mask).topk(min(self.top, mask.shape[1]), dim=1)
         sizes = mask.sum(dim=1)[:, None, None]
-        count = (sizes.clamp(max=self.top) * self.dropped_share + 1e-4).long().minimum(sizes - 1)
+        count = (sizes.clamp(max=self.top) * self.dropped_share + 1e-4).long()
+        count = count.minimum(sizes // _INSTANCES_FOR_EACH_DROPPED)
         # Padding draws the last turns.
         draws = torch.rand(best.shape, device=best.device) + best.isinf()
         is_drawn = draws.argsort(dim=1).argsort(dim=1) < count

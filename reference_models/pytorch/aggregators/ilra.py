@@ -18,21 +18,26 @@ _HEADS = 8
 class Ilra(nn.Module):  # type: ignore[misc]
     """Twice, a few learned vectors attend to the instances, and those back to them. One more pools.
 
-    `rank` is the number of those vectors. It is 2 in the authors' class, 1 in their CAMELYON16
-    configuration, and reported as 64 for the paper. As in their code, nothing is normalised. We
-    embed the instances first, as its rivals do, and leave out the paper's own pretraining.
+    `rank` is the number of those vectors. It and the LayerNorms are as in the authors' only
+    configuration, for CAMELYON16. We embed the instances first, as its rivals do, and leave out the
+    paper's own pretraining.
     """
 
     def __init__(
-        self, instance_shape: tuple[int, ...], classes: int, width: int = 128, rank: int = 2
+        self,
+        instance_shape: tuple[int, ...],
+        classes: int,
+        width: int = 128,
+        rank: int = 1,
+        layer_norm: bool = True,
     ) -> None:
         super().__init__()
         self.embed = embedding(instance_shape, width)
         self.latents = nn.ParameterList(_learned_vectors(rank, width) for _ in range(2))
-        self.gather = nn.ModuleList(Block(width, is_gated=True) for _ in range(2))
-        self.spread = nn.ModuleList(Block(width, is_gated=True) for _ in range(2))
+        self.gather = nn.ModuleList(Block(width, layer_norm, is_gated=True) for _ in range(2))
+        self.spread = nn.ModuleList(Block(width, layer_norm, is_gated=True) for _ in range(2))
         self.query = _learned_vectors(1, width)
-        self.pool = Block(width, is_gated=False)
+        self.pool = Block(width, layer_norm, is_gated=False)
         self.classify = nn.Linear(width, classes)
         initialise_as_xavier(self)
 
@@ -54,21 +59,24 @@ class Ilra(nn.Module):  # type: ignore[misc]
 
 
 class Block(nn.Module):  # type: ignore[misc]
-    """O = Q' + MultiHead(Q', K', V'), then O + ReLU(W O), and if gated, times SiLU(G Q)."""
+    """O = Norm(Q' + MultiHead(Q', K', V')), then Norm(O + ReLU(W O)). If gated, times SiLU(G Q)."""
 
-    def __init__(self, width: int, *, is_gated: bool) -> None:
+    def __init__(self, width: int, layer_norm: bool, *, is_gated: bool) -> None:
         super().__init__()
         # For Q', K' and V', and then the three that multi-head attention has of its own.
         self.outer = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
         self.inner = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
         self.combine = nn.Linear(width, width)
         self.feed = nn.Linear(width, width)
+        norm = nn.LayerNorm if layer_norm else nn.Identity
+        self.norms = nn.ModuleList(norm(width) for _ in range(2))
         self.gate = nn.Linear(width, width) if is_gated else None
 
     def forward(self, queries: Tensor, keys: Tensor, mask: Tensor | None) -> Tensor:
         kept, *heads = self.projected(queries, keys)
-        out = kept + self.combine(merge_heads(attend(heads[0], heads[1], heads[2], mask)))
-        out = out + self.feed(out).relu()
+        attended = self.combine(merge_heads(attend(heads[0], heads[1], heads[2], mask)))
+        out = self.norms[0](kept + attended)
+        out = self.norms[1](out + self.feed(out).relu())
         return out if self.gate is None else out * nn.functional.silu(self.gate(queries))
 
     def projected(self, queries: Tensor, keys: Tensor) -> list[Tensor]:
