@@ -17,6 +17,7 @@ from .datasets.miml import Reuters, Scene
 from .datasets.msrc import Msrc
 from .datasets.mutagenesis import Mutagenesis
 from .datasets.newsgroups import Newsgroups
+from .datasets.pancancer import Pancancer
 from .datasets.protein import Protein
 from .datasets.raff_holt import RaffHolt
 from .datasets.ratings import Ratings
@@ -25,16 +26,18 @@ from .datasets.trec9 import Trec9
 from .datasets.web import Web
 from .generator_based import Bag, GeneratorBasedBuilder
 from .pins import pinned as pinned
-from .sources import DownloadManager, Source
+from .sources import Archive, DownloadManager, Source
 from .sources.mirror import fill_folder as fill_folder
 
 # The catalog lists their benchmarks in this order.
 FAMILIES = (
     *(ImageBags, Classic, Newsgroups, Corel, Msrc, Birds, Mutagenesis, RaffHolt),
-    *(Protein, Web, Trec9, Biocreative, Scene, Reuters, Colon, Ratings, Kidney, Ki67, Tcga, Ct),
+    *(Protein, Web, Trec9, Biocreative, Scene, Reuters, Colon, Ratings, Kidney, Ki67),
+    *(Tcga, Pancancer, Ct),
 )
 
 __all__ = [
+    "Archive",
     "Bag",
     "Biocreative",
     "Birds",
@@ -53,6 +56,7 @@ __all__ = [
     "Msrc",
     "Mutagenesis",
     "Newsgroups",
+    "Pancancer",
     "Protein",
     "RaffHolt",
     "Ratings",

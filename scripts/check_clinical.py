@@ -24,15 +24,16 @@ NEIGHBOURS = {"tcga_brca": 0.775, "tcga_lung": 0.889, "tcga_kidney": 0.974}
 TOLERANCE = 0.002
 
 
-def counts_of(bags):
+def counts_of(benchmark):
+    bags = benchmark.bags
     labels = bags.labels
+    counts = {"bags": len(bags), "instances": bags.sizes.sum()}
     if bags.kind == "survival":
-        labelled = labels["event"].sum()
-    elif labels.max() > 1:
-        labelled = np.bincount(labels)
-    else:
-        labelled = labels.sum(0)
-    counts = {"bags": len(bags), "instances": len(bags.instances), "labelled": labelled.tolist()}
+        counts["labelled"] = labels["event"].sum()
+    elif bags.kind != "regression":
+        counts["labelled"] = (np.bincount(labels) if labels.max() > 1 else labels.sum(0)).tolist()
+    if bags.kind in ("classes", "ordinal"):
+        counts["classes"] = dict(zip(benchmark.info.label_names, np.bincount(labels), strict=True))
     if "hospital" in bags.meta:
         sizes = bags.meta["hospital"].value_counts()
         counts |= {"hospitals": len(sizes), "largest_hospital": sizes.max()}
@@ -45,9 +46,10 @@ def faults_of(name, cache=None):
     """`load` itself refuses bags that do not match their pin."""
     benchmark = mb.load(name, cache_dir=cache)
     bags = benchmark.bags
-    if counts_of(bags) != COUNTS[name.removesuffix("_hospitals")]:
-        yield f"{name} has the counts {counts_of(bags)}."
-    if name.startswith("tcga") and len(set(bags.patients)) < len(bags):
+    counts = counts_of(benchmark)
+    if any(counts[key] != own for key, own in COUNTS[name.removesuffix("_hospitals")].items()):
+        yield f"{name} has the counts {counts}."
+    if benchmark.info.source == "tcga" and len(set(bags.patients)) < len(bags):
         yield f"{name} has a patient in two bags."
     if name.endswith("_hospitals"):
         hospitals = bags.meta["hospital"].to_numpy()
@@ -76,7 +78,7 @@ def neighbours_auroc(study, splits):
 
 
 if __name__ == "__main__":
-    names = [name for name in mb.list_benchmarks() if name.startswith(("tcga_", "ct_"))]
+    names = [name for name in mb.list_benchmarks() if name.removesuffix("_hospitals") in COUNTS]
     with tempfile.TemporaryDirectory() as cache:
         faults = [fault for name in names for fault in faults_of(name, cache)]
     print(f"Built {len(names)} benchmarks.")

@@ -25,7 +25,8 @@ def cli(*arguments, fails=False):
 
 def has_sources(name):
     """The tests use only one of TCGA's cohorts. scripts/check_clinical.py has the others."""
-    return not name.startswith("tcga_") or name.startswith("tcga_breast_")
+    is_breast = name.startswith(("tcga_breast_", "pancancer_brca_"))
+    return is_breast or not name.startswith(("tcga_", "pancancer_"))
 
 
 def child_environment(**changes):

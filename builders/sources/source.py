@@ -24,7 +24,17 @@ class PinnedFile:
 class Archive:
     """A tar file at `url`, whose `folder` holds the files that `files_url` serves one by one.
 
-    `size` is about how many bytes arrive until the last of them has come.
+    Parameters
+    ----------
+    url, folder, files_url : str
+    size : int
+        About how many bytes arrive until the last of the files has come.
+
+    Examples
+    --------
+    >>> site = "https://example.org"
+    >>> Archive(url=f"{site}/all.tar.gz", folder="shapes", files_url=site, size=10**6).folder
+    'shapes'
     """
 
     url: str

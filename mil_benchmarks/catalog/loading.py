@@ -110,8 +110,8 @@ def open_each(
             yield open_target(target, cache_dir, allow)
             continue
         cached = target.entry.builder(cache_dir).cache_entry
-        benchmark, tables = cached.prepare(tables if cached.instances_key == key else None)
-        key = cached.instances_key
+        benchmark, tables = cached.prepare(tables if cached.instances_name == key else None)
+        key = cached.instances_name
         yield benchmark
 
 

@@ -36,6 +36,14 @@ SUITES = (
         group="Across domains",
     ),
     Suite(
+        "pancancer",
+        "32 subtypes and mutations in 14 of TCGA's cohorts, from pretrained features of slides.",
+        group=PATIENTS,
+    ),
+    Suite("pancancer_survival", "Survival in 14 of TCGA's cohorts.", "c_index", group=PATIENTS),
+    Suite("pancancer_grades", "Tumour grades in four cohorts.", "quadratic_kappa", group=PATIENTS),
+    Suite("pancancer_scores", "Five scores of hypoxia and aneuploidy.", "r2", group=PATIENTS),
+    Suite(
         "tcga",
         "Subtypes and mutations of cancer, from pretrained features of TCGA's slides.",
         group=PATIENTS,

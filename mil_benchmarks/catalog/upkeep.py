@@ -67,9 +67,9 @@ def verify(entries: Iterable[Entry], root: Path) -> Iterator[tuple[str, str]]:
             yield entry.name, NOT_BUILT
             continue
         try:
-            tables = cached.read(tables if cached.instances_key == key else None)[1]
+            tables = cached.read(tables if cached.instances_name == key else None)[1]
         except FormatError as damage:
             yield entry.name, str(damage)
         else:
-            key = cached.instances_key
+            key = cached.instances_name
             yield entry.name, OK

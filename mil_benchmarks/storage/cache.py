@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from mil_benchmarks.core.bags import Bags, replaced
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.core.info import BenchmarkInfo
@@ -32,8 +34,9 @@ Cached = tuple[Benchmark, InstancesBySplit]
 class CacheEntry:
     """One benchmark's files in the cache at `root`, and the builder's functions that make them.
 
-    Entries with the same `instances_key` share their instances. `extras` names further tables
-    that `generate_instances` returns. They are kept, but not read with the benchmark.
+    Entries with the same `instances_key` share their files of instances. `extras` names further
+    tables that `generate_instances` returns. They are kept, but not read with the benchmark. With
+    `pieces`, it returns those tables, and the one split is all of them in a row.
     """
 
     root: Path
@@ -43,12 +46,18 @@ class CacheEntry:
     generate_instances: Callable[[], InstancesBySplit]
     generate_benchmark: Callable[[InstancesBySplit], Benchmark]
     extras: tuple[str, ...] = ()
+    pieces: tuple[str, ...] = ()
     compress: bool = False
+
+    @property
+    def instances_name(self) -> str:
+        """Entries that agree in this have the same instances."""
+        return "-".join([self.instances_key, *self.pieces])
 
     def prepare(self, shared: InstancesBySplit | None = None) -> Cached:
         """The benchmark and its instances. They are built if they are missing or damaged.
 
-        `shared` are the instances, if an entry with the same key has just read them.
+        `shared` are the instances, if an entry with the same `instances_name` has just read them.
         """
         if self.is_built():
             try:
@@ -110,10 +119,25 @@ class CacheEntry:
         return self.root / "bags" / f"{self.info.name}-{self.info.version}-{split}.parquet"
 
     def _split_files(self) -> list[Path]:
-        return [*map(self._instances_path, self.splits), *map(self._bags_path, self.splits)]
+        return [
+            *map(self._instances_path, self.pieces or self.splits),
+            *map(self._bags_path, self.splits),
+        ]
 
     def _read_instances(self) -> InstancesBySplit:
-        return {s: InstanceTable(read_arrays(self._instances_path(s))) for s in self.splits}
+        names = self.pieces or self.splits
+        return self._by_split(
+            {n: InstanceTable(read_arrays(self._instances_path(n))) for n in names}
+        )
+
+    def _by_split(self, tables: InstancesBySplit) -> InstancesBySplit:
+        if not self.pieces:
+            return {split: tables[split] for split in self.splits}
+        pieces = [tables[name] for name in self.pieces]
+        if len(pieces) == 1:
+            return {self.splits[0]: pieces[0]}
+        columns = {n: np.concatenate([each[n] for each in pieces]) for n in pieces[0].columns}
+        return {self.splits[0]: InstanceTable(columns)}
 
     def _read_bags(self, split: str, table: InstanceTable) -> tuple[Bags, Array | None, str]:
         """The bags, their folds, and the fingerprint that the file records."""
@@ -136,7 +160,7 @@ class CacheEntry:
             benchmark = self._checked_benchmark(tables)
         except (FormatError, SourceError, KeyError):
             generated = {name: _hashed(table) for name, table in self.generate_instances().items()}
-            tables = {split: generated[split] for split in self.splits}
+            tables = self._by_split(generated)
             benchmark = self._checked_benchmark(tables)
             self._write_instances(generated)
         self._write_bags(benchmark)

@@ -118,8 +118,13 @@ def table_iv_parts(head):
 
 
 def aggregator(name):
-    more = {"mi-net": [Part("classic")], "conjunctive": [EXPLAIN]}.get(name, [])
-    return ReferenceEntry(name, AGGREGATORS[name], (THREE_SEEDS, ONE_SEED, PANEL, *more))
+    more = {
+        "mi-net": [Part("classic")],
+        "conjunctive": [EXPLAIN],
+        **dict.fromkeys(("mean-mil", "transmil", "dtfd"), (GRADES, SCORES)),
+    }
+    parts = (THREE_SEEDS, ONE_SEED, PANEL, *BOTH_PANCANCER, *more.get(name, []))
+    return ReferenceEntry(name, AGGREGATORS[name], parts)
 
 
 def tuned(model):
@@ -162,6 +167,13 @@ TCGA_AND_CT = Part("tcga ct")
 HOSPITALS = Part("tcga_hospitals")
 THREE_SEEDS = Part("tcga tcga_survival", seeds=(0, 1, 2))
 ONE_SEED = Part("tcga_hospitals tcga_breast_genes ct")
+PANCANCER = Part("pancancer", instance_scores=False)
+PANCANCER_SURVIVAL = Part("pancancer_survival", instance_scores=False)
+GRADES = Part("pancancer_grades", instance_scores=False)
+SCORES = Part("pancancer_scores", instance_scores=False)
+CANCER_TYPE = Part("pancancer_type", instance_scores=False)
+BOTH_PANCANCER = (PANCANCER, PANCANCER_SURVIVAL)
+ALL_PANCANCER = (*BOTH_PANCANCER, GRADES, SCORES, CANCER_TYPE)
 # All but the last have the common recipe.
 AGGREGATORS = {
     "mean-mil": "The mean of the instances' embeddings.",
@@ -189,24 +201,32 @@ ENTRIES = (
     ReferenceEntry(
         "constant",
         "Always the commoner training label, or the mean.",
-        (EVERYTHING, OTHER_KINDS, CLINICAL_CLASSES, TCGA_SURVIVAL),
+        (EVERYTHING, OTHER_KINDS, CLINICAL_CLASSES, TCGA_SURVIVAL, *ALL_PANCANCER),
         "floor",
     ),
     ReferenceEntry(
         "pooled-logistic",
         "Logistic regression on each bag's mean instance.",
-        (EVERYTHING, Part("ordinal multilabel", instance_scores=False), EXPLAIN, CLINICAL_CLASSES),
+        (
+            EVERYTHING,
+            Part("ordinal multilabel", instance_scores=False),
+            EXPLAIN,
+            CLINICAL_CLASSES,
+            PANCANCER,
+            GRADES,
+            CANCER_TYPE,
+        ),
         "floor",
     ),
     ReferenceEntry(
         "pooled-ridge",
         "Ridge regression on each bag's mean instance.",
-        (Part("regression", instance_scores=False),),
+        (Part("regression", instance_scores=False), SCORES),
     ),
     ReferenceEntry(
         "pooled-cox",
         "Cox's proportional hazards on each bag's mean instance.",
-        (Part("survival", instance_scores=False), TCGA_SURVIVAL),
+        (Part("survival", instance_scores=False), TCGA_SURVIVAL, PANCANCER_SURVIVAL),
     ),
     explanation(
         "random-scores",
@@ -229,7 +249,7 @@ ENTRIES = (
         *PHOTOGRAPHS,
         "mnist_standard_3 fashion_standard_3 cifar10_standard_3",
         family="instance discovery",
-        more=(Part("explain"), TCGA_AND_CT),
+        more=(Part("explain"), TCGA_AND_CT, PANCANCER),
     ),
     rival(
         "mi-svm",
@@ -250,16 +270,25 @@ ENTRIES = (
         "MILES (Chen et al. 2006), with a squared hinge loss.",
         *PHOTOGRAPHS,
         family="embedding",
-        more=(SMALL_SUITES, TCGA_AND_CT),
+        more=(SMALL_SUITES, TCGA_AND_CT, PANCANCER),
     ),
     rival(
         "mind",
         "MInD (Cheplygina et al. 2015): an SVM on distances to the training bags.",
         family="embedding",
-        more=(SMALL_SUITES, Part("birds", instance_scores=False), TCGA_AND_CT, HOSPITALS),
+        more=(
+            SMALL_SUITES,
+            Part("birds", instance_scores=False),
+            TCGA_AND_CT,
+            HOSPITALS,
+            PANCANCER,
+        ),
     ),
     rival(
-        "mi-graph", "miGraph (Zhou et al. 2009).", *PHOTOGRAPHS, more=(SMALL_SUITES, TCGA_AND_CT)
+        "mi-graph",
+        "miGraph (Zhou et al. 2009).",
+        *PHOTOGRAPHS,
+        more=(SMALL_SUITES, TCGA_AND_CT, PANCANCER),
     ),
     rival("bag-of-words", "An SVM on each bag's histogram of k-means clusters.", *PHOTOGRAPHS),
     rival(
@@ -282,12 +311,13 @@ ENTRIES = (
             DIGITS,
             Part("regression ordinal multilabel", instance_scores=False),
             CLINICAL_CLASSES,
+            *(PANCANCER, GRADES, SCORES, CANCER_TYPE),
         ),
     ),
     ReferenceEntry(
         "isrt",
         "Instance selection randomised trees (Komárek et al. 2021).",
-        (TWO_SUITES, PANEL, DIGITS, SMALL_SUITES, EXPLAIN, TCGA_AND_CT, HOSPITALS),
+        (TWO_SUITES, PANEL, DIGITS, SMALL_SUITES, EXPLAIN, TCGA_AND_CT, HOSPITALS, PANCANCER),
     ),
     ReferenceEntry(
         "ensemble",
@@ -313,6 +343,7 @@ ENTRIES = (
             EXPLAIN,
             THREE_SEEDS,
             ONE_SEED,
+            *ALL_PANCANCER,
         ),
     ),
     ReferenceEntry(
@@ -326,7 +357,7 @@ ENTRIES = (
     ReferenceEntry(
         "clam",
         "CLAM with one attention branch (Lu et al. 2021), after 20 epochs.",
-        (PANEL, CLINICAL_CLASSES, TCGA_SURVIVAL),
+        (PANEL, CLINICAL_CLASSES, TCGA_SURVIVAL, *BOTH_PANCANCER),
     ),
     *map(aggregator, AGGREGATORS),
     ReferenceEntry(

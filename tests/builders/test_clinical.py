@@ -21,6 +21,7 @@ from mil_benchmarks.scoring.label_files import published_ground_truths
 
 pytestmark = pytest.mark.filterwarnings("ignore:TCGA")
 NAMES = [name for name in mb.list_benchmarks() if name.startswith(("tcga_", "ct_"))]
+PANCANCER = [name for name in mb.list_benchmarks() if name.startswith("pancancer_")]
 BREAST = "tcga_breast_subtype"
 
 
@@ -49,7 +50,7 @@ def test_the_suites_and_their_headlines():
 
 
 @pytest.mark.real_data
-@pytest.mark.parametrize("name", list(filter(has_sources, NAMES)))
+@pytest.mark.parametrize("name", list(filter(has_sources, NAMES + PANCANCER)))
 def test_counts_are_those_of_the_sources(check, name):
     assert list(check.faults_of(name)) == []
 
@@ -65,10 +66,12 @@ def test_counts_are_those_of_the_sources(check, name):
         ("stomach", "tcga_stomach_msi"),
     ],
 )
-def test_the_other_cohorts_tables_give_their_patients(check, cohort, name):
+def test_the_other_cohorts_tables_give_their_patients(check, folder, cohort, name):
     pytest.importorskip("python_calamine")
     patients = patients_of(COHORTS[cohort], mb.builder(name).download_manager)
     assert len(patients) == check.COUNTS[name]["bags"]
+    regions = pd.read_csv(folder / "manifest.csv", index_col="file")["instances"]
+    assert regions[patients["files"].explode()].sum() == check.COUNTS[name]["instances"]
     assert patients["hospital"].nunique(dropna=False) == check.COUNTS[name]["hospitals"]
 
 

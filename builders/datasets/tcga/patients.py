@@ -1,11 +1,12 @@
 """The patients of each cohort: their slides, their hospital and their outcomes."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from mil_benchmarks.utils.errors import needs_extra
 
 from ...sources import DownloadManager
-from .source import BREAST_TABLE, GUT_TABLE, KIDNEY_TABLE, LUNG_TABLE, SITE_TABLE, slide_files
+from .source import BREAST_TABLE, GUT_TABLE, KIDNEY_TABLE, LUNG_TABLE, SITE_TABLE, TCGA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,8 +47,9 @@ _SAME_HOSPITAL = {
 }
 # The parts of a barcode such as TCGA-3C-AALI-01Z.
 _SITE = slice(5, 7)
-_PATIENT = slice(12)
+PATIENT = slice(12)
 _SAMPLE = slice(13, 15)
+_PRIMARY_TUMOUR = "01"
 _NORMAL_TISSUE = "11"
 
 
@@ -64,7 +66,7 @@ def patients_of(cohort: Cohort, manager: DownloadManager) -> "pd.DataFrame":
     patients = slides.drop_duplicates("patient").set_index("patient")
     return patients.assign(
         files=slides.groupby("patient")["file"].agg(list),
-        hospital=patients.index.str[_SITE].map(_hospitals(manager)),
+        hospital=hospitals_of(patients.index, manager),
     )
 
 
@@ -85,13 +87,7 @@ def _hipt_slides(table: str, manager: DownloadManager) -> "pd.DataFrame":
 def _gut_slides(manager: DownloadManager) -> "pd.DataFrame":
     import pandas as pd
 
-    with needs_extra("excel"):
-        from python_calamine import CalamineWorkbook
-
-    with CalamineWorkbook.from_path(manager.download(GUT_TABLE)) as book:
-        sheet = book.get_sheet_by_name("Master Patient Table", load_merged_cells=False)
-        header, *rows = sheet.to_python()
-    table = pd.DataFrame(rows, columns=pd.Index(header))
+    table = read_sheet(manager.download(GUT_TABLE), "Master Patient Table")
     table = table[table["MSI Status"].isin(["MSS", "MSI-L", "MSI-H"])]
     patients = {
         "patient": table["TCGA Participant Barcode"],
@@ -100,15 +96,37 @@ def _gut_slides(manager: DownloadManager) -> "pd.DataFrame":
         "sex": table["Gender"].str.lower(),
         "is_msi_high": table["MSI Status"] == "MSI-H",
     }
-    slides = pd.DataFrame([(name, name[_PATIENT]) for name in slide_files()])
-    return slides.set_axis(["file", "patient"], axis=1).merge(pd.DataFrame(patients))
+    slides = tumour_slides()
+    return slides[slides["file"].str[_SAMPLE] == _PRIMARY_TUMOUR].merge(pd.DataFrame(patients))
 
 
-def _hospitals(manager: DownloadManager) -> dict[str, str]:
-    """By a barcode's site. That is one hospital in one study, so it can give the diagnosis away."""
+def tumour_slides() -> "pd.DataFrame":
+    """The `file` and the `patient` of each pinned slide, in order. None is of normal tissue."""
+    import pandas as pd
+
+    files = sorted(name for name in TCGA.urls if name.endswith(".pt"))
+    slides = [(name, name[PATIENT]) for name in files if name[_SAMPLE] != _NORMAL_TISSUE]
+    return pd.DataFrame(slides, columns=pd.Index(["file", "patient"]))
+
+
+def read_sheet(path: Path, name: str = "") -> "pd.DataFrame":
+    """By default, the first sheet. An empty cell is an empty text."""
+    import pandas as pd
+
+    with needs_extra("excel"):
+        from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book:
+        sheet = book.get_sheet_by_name(name or book.sheet_names[0], load_merged_cells=False)
+        header, *rows = sheet.to_python()
+    return pd.DataFrame(rows, columns=pd.Index(header))
+
+
+def hospitals_of(barcodes: "pd.Index[str]", manager: DownloadManager) -> "pd.Series[str]":
+    """A barcode's site is one hospital in one study, so it could give the diagnosis away."""
     import pandas as pd
 
     # One code is NA.
     sites = pd.read_csv(manager.download(SITE_TABLE), sep=";", dtype=str, keep_default_na=False)
-    names = sites["Source Site"].str.strip().replace(_SAME_HOSPITAL)
-    return dict(zip(sites["TSS Code"], names, strict=True))
+    names = sites.set_index("TSS Code")["Source Site"].str.strip().replace(_SAME_HOSPITAL)
+    return barcodes.to_series().str[_SITE].map(names.to_dict())

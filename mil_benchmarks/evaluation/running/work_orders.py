@@ -138,7 +138,7 @@ def order_for(
         scores_instances=wanted.scores_instances_of(ground_truth),
         wanted=wanted,
         shows_groups=entry is None or entry.config.shows_groups,
-        source_key=entry.builder().cache_entry.instances_key if entry else ground_truth.name,
+        source_key=entry.builder().cache_entry.instances_name if entry else ground_truth.name,
         cache_dir=None if cache_dir is None else os.fspath(Path(cache_dir).expanduser().absolute()),
         allowed=allowed,
         bags=bags,
