@@ -24,7 +24,7 @@ def commands_of(folder: str, card: Scorecard) -> list[str]:
 def _installation(card: Scorecard) -> list[str]:
     entries = (score.ground_truth.entry for score in card.scores.values())
     needed = {_EXTRAS_OF_SOURCE.get(entry.info.source) for entry in entries if entry}
-    needed |= {"excel" for name in card.scores if "_msi" in name}
+    needed |= {"excel" for name in card.scores if "_msi" in name or "pancancer" in name}
     described = f"{card.manifest.model} {card.manifest.parameters.get('estimator')}"
     needed |= {extra for cls, extra in EXTRAS.items() if f":{cls.__name__}" in described}
     extras = sorted(filter(None, needed))

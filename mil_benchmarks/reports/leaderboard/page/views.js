@@ -41,7 +41,7 @@ function suiteView(name) {
       note(`${GLOSSARY.Verdict} ${about.notes}`),
       explained("one seed", "fit", "collapsed"),
     ],
-    name.startsWith("tcga") && heldOutHospitals(),
+    ["tcga", "tcga_hospitals"].includes(name) && heldOutHospitals(),
     pretrained.length > 0 && [
       html("h2", {}, "With pretrained weights"),
       standings("pretrained", `${caption}, with pretrained weights`, headline, pretrained, ofWhole, about),
