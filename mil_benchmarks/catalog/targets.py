@@ -101,7 +101,7 @@ def renamed_if_edited(benchmark: Benchmark) -> Benchmark:
         "Results on them cannot be compared with published ones.",
         stacklevel=4,
     )
-    # It keeps the published folds, which may part equal bags.
+    # It keeps the pinned folds, which may part equal bags.
     return _renamed(benchmark, name, "equal_bags" if entry.pin.get("equal_bags") else None)
 
 

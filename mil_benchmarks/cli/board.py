@@ -69,7 +69,7 @@ def rerun(
     """Run ENTRY again, or its part NAMES, and compare the predictions."""
     from mil_benchmarks.evaluation.fitting.decisions import Decisions
     from mil_benchmarks.evaluation.running.evaluate import evaluate
-    from mil_benchmarks.evaluation.running.machine import threads_in
+    from mil_benchmarks.evaluation.running.machine import machine_in
     from mil_benchmarks.reference_models import list_models
     from mil_benchmarks.reports.leaderboard.reruns import (
         agreement,
@@ -103,7 +103,7 @@ def rerun(
     for plan, benchmarks in plans.items():
         if options["scheduler"] is None:
             # Sums are split among the threads, so their number decides the rounding.
-            options["threads"] = threads_in(plan.setup.hardware)
+            options["threads"] = machine_in(plan.setup.hardware).threads
         with keras_backend_of_workers(plan.setup.keras_backend):
             again = evaluate(
                 make_model(model or name, settings, trials),

@@ -1,19 +1,20 @@
 """`costs`: what each model costs, as a table for a paper."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from mil_benchmarks.catalog.targets import Named
+from mil_benchmarks.evaluation.running.machine import Machine, machine_in
 from mil_benchmarks.scoring.protocols import some_of
 from mil_benchmarks.scoring.scorecards import Scorecard
 from mil_benchmarks.utils.errors import InputError
 
 from . import citations
 from .cards import Compared, named_cards
-from .costs import typical_cost
+from .costs import cpu_seconds_of_fit, typical_cost
 from .latex_tables import Cell
 from .paper_tables import PaperTable, checked_columns
 from .scoreboard import names_of
@@ -27,6 +28,7 @@ _COLUMNS = {
     "peak_megabytes": ("peak memory (MB)", 1),
     "gpu_megabytes": ("GPU memory (MB)", 1),
 }
+_CPU_COSTS = {"training_seconds": "training_cpu_seconds", "seconds_per_bag": "cpu_seconds_per_bag"}
 
 
 def costs(
@@ -96,12 +98,35 @@ class Costs(PaperTable):
 
     @cached_property
     def figures(self) -> pd.DataFrame:
-        """A row for each model, in plain units. What was not measured is NaN."""
-        rows = [
-            [typical_cost(card, self._names, cost) for cost in _COLUMNS]
-            for card in self._cards.values()
-        ]
+        """A row for each model, in plain units. What was not measured is NaN.
+
+        The times are CPU time, or wall time for a model that ran on a GPU.
+        """
+        rows = [[self._cost(card, cost) for cost in _COLUMNS] for card in self._cards.values()]
         return pd.DataFrame(rows, pd.Index(self._cards, name="model"), list(_COLUMNS), float)
+
+    def _cost(self, card: Scorecard, cost: str) -> float | None:
+        if cost not in _CPU_COSTS or self._used_gpu(card):
+            return typical_cost(card, self._names, cost)
+        if cost == "training_seconds" and self._has_only_whole_fits(card):
+            return cpu_seconds_of_fit(card, self._names)
+        return typical_cost(card, self._names, _CPU_COSTS[cost])
+
+    def _has_only_whole_fits(self, card: Scorecard) -> bool:
+        """Release 0.3.0 recorded the CPU time of a fit together with its predictions."""
+        costs = (card.manifest.costs.get(name, {}) for name in self._names)
+        return any(
+            len(own.get("training_cpu_seconds", ())) < len(own.get("training_seconds", (0,)))
+            for own in costs
+        )
+
+    def _machines(self, card: Scorecard) -> set[Machine]:
+        seeds = ((name, seed) for name in self._names for seed in card.scores[name].seeds)
+        return {machine_in(card.manifest.setup_of(*each).hardware) for each in seeds}
+
+    def _used_gpu(self, card: Scorecard) -> bool:
+        has_gpu_memory = typical_cost(card, self._names, "gpu_megabytes") is not None
+        return has_gpu_memory or any(machine.gpus for machine in self._machines(card))
 
     @property
     def _numbers(self) -> pd.DataFrame:
@@ -130,15 +155,31 @@ class Costs(PaperTable):
         tuned = [title for title, card in self._cards.items() if card.manifest.trials]
         if tuned:
             sentences.append(f"Training includes all trials for {some_of(tuned)}.")
-        machines = {title: card.manifest.hardware for title, card in self._cards.items()}
-        if len(set(machines.values())) > 1:
-            listed = "; ".join(
-                f"{title} on {each or 'unknown'}" for title, each in machines.items()
-            )
-            sentences.append(f"The times are from different machines: {listed}.")
-        elif machine := next(iter(machines.values())):
-            sentences.append(f"Measured on {machine}.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *self._clocks_in_words(), *self._machines_in_words()])
+
+    def _clocks_in_words(self) -> Iterator[str]:
+        on_gpu = [title for title, card in self._cards.items() if self._used_gpu(card)]
+        on_cpu = {title: card for title, card in self._cards.items() if title not in on_gpu}
+        if not on_cpu:
+            yield "Times are wall time, on a GPU."
+        elif on_gpu:
+            yield f"Times are CPU time, except for wall time on a GPU for {some_of(on_gpu)}."
+        else:
+            yield "Times are CPU time."
+        whole = [title for title, card in on_cpu.items() if self._has_only_whole_fits(card)]
+        if whole:
+            yield f"For {some_of(whole)}, training is the mean of all fits, with their predictions."
+
+    def _machines_in_words(self) -> Iterator[str]:
+        titles: dict[str, list[str]] = {}
+        for title, card in self._cards.items():
+            for name in sorted({machine.name for machine in self._machines(card)}):
+                titles.setdefault(name, []).append(title)
+        if len(titles) > 1:
+            listed = (f"{some_of(own)} on {name or 'unknown'}" for name, own in titles.items())
+            yield f"The times may be from different machines: {'; '.join(listed)}."
+        elif any(titles):
+            yield f"Measured on {next(iter(titles))}."
 
     def _citation_keys(self) -> list[str]:
         of_models = (citations.keys_of_model(card.manifest) for card in self._cards.values())

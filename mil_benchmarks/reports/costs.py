@@ -38,6 +38,18 @@ def typical_cost(card: Scorecard, names: Collection[str], cost: str) -> float | 
     return fmean(map(median, of_fits)) if of_fits and all(of_fits) else None
 
 
+def cpu_seconds_of_fit(card: Scorecard, names: Collection[str]) -> float | None:
+    """With its predictions and without any encoding, as the mean over these benchmarks."""
+    per_fit = []
+    for times in map(card.manifest.times.get, names):
+        seconds = _stated(times, "cpu_seconds")
+        tasks = _stated(times, "tasks")
+        if not (seconds and tasks):
+            return None
+        per_fit.append(seconds / tasks)
+    return fmean(per_fit)
+
+
 def _stated(times: Any, key: str) -> float | None:
     number = times.get(key) if isinstance(times, dict) else None
     return float(number) if isinstance(number, int | float) and 0 <= number < 1e12 else None

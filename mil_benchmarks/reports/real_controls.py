@@ -4,6 +4,8 @@ import json
 from functools import cache
 from pathlib import Path
 
+CONTROLS = ("bag size", "largest row sum", "hospital")
+
 
 def controls_of(benchmark: str) -> dict[str, list[float]]:
     """For each control: the headline on the first repeat, and the ends of its 95% interval."""

@@ -184,7 +184,7 @@ class Report(PaperTable):
         about = ABOUT[all(e.covers_seeds for e in every), all(e.covers_training for e in every)]
         marks = (
             f"The best on each benchmark is {best}, and those not significantly worse are {level} "
-            "(paired tests at 5%, with Holm's correction over all pairs of models)."
+            "(one-sided paired tests against the best, at 5% over the number of other models)."
         )
         if self._against is not None:
             marks = (

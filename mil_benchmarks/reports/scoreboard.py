@@ -16,7 +16,13 @@ from mil_benchmarks.kinds.metric import Metric
 from mil_benchmarks.kinds.metrics import metric_named, metrics_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.intervals import Estimate
-from mil_benchmarks.scoring.protocols import fits_in_words, some_of, stated
+from mil_benchmarks.scoring.protocols import (
+    collapses_in_words,
+    fits_in_words,
+    missing_intervals_in_words,
+    some_of,
+    stated,
+)
 from mil_benchmarks.scoring.scorecards import Scorecard
 from mil_benchmarks.scoring.shared_bags import families_of
 from mil_benchmarks.utils.errors import InputError
@@ -61,15 +67,15 @@ class Scoreboard:
     def each(self) -> dict[str, Standings]:
         """On each benchmark, among the results that have it."""
         return {
-            name: Standings.of(self._estimates({name: kept})) for name, kept in self.repeats.items()
+            name: Standings(self._estimates({name: kept})) for name, kept in self.repeats.items()
         }
 
     @cached_property
     def mean(self) -> Standings:
         """On the mean over the benchmarks, among the results that have them all."""
-        return Standings.of(self._estimates(self._averaged))
+        return Standings(self._estimates(self._averaged))
 
-    @property
+    @cached_property
     def has_mean(self) -> bool:
         are_alike = not (self.are_subgroups or self.metric.has_unit)
         return len(self._averaged) > 1 and are_alike and bool(self.mean.estimates)
@@ -160,9 +166,15 @@ class Scoreboard:
                 own = card.own_names[name]
                 yield f"{title} ran on {own}, which has the ids, labels and folds of {name}."
             yield from fits_in_words(replace(card.manifest, name=title), self.repeats)
+            yield from collapses_in_words(title, card, self.repeats)
             if card.manifest.pretrained or card.manifest.outside_data:
                 what = "pretrained weights" if card.manifest.pretrained else "outside data"
                 yield f"{title} uses {what}."
+        yield from missing_intervals_in_words(
+            (self.truths[name], estimate)
+            for name, standings in self.each.items()
+            for estimate in standings.estimates.values()
+        )
         yield from _budgets_in_words(self.cards)
         allowed = sorted({name for card in self.cards.values() for name in card.manifest.allowed})
         yield from stated({self.truths[n]: len(kept) for n, kept in self.repeats.items()}, allowed)

@@ -1,8 +1,8 @@
 """Many models on the same bags: who leads, and who is not significantly behind."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -10,54 +10,63 @@ from mil_benchmarks.scoring.intervals import ABOUT, Difference, Estimate
 from mil_benchmarks.utils.arrays import Array
 
 LEVEL = 0.05
+# For each other model, its difference and a corrected p-value.
+Compared = dict[str, tuple[Difference, float]]
 
 
 @dataclass(frozen=True)
 class Standings:
-    """`differences` and `adjusted` have each pair once, in the order of `estimates`."""
+    """Each model is tested against the leader alone, so the work grows with their number."""
 
     estimates: Mapping[str, Estimate]
-    differences: dict[tuple[str, str], Difference]
-    adjusted: dict[tuple[str, str], float]
+    _against: dict[str, Compared] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, estimates: Mapping[str, Estimate]) -> "Standings":
-        """All pairs are corrected for, because the data chose which model leads."""
-        pairs = {(a, b): estimates[a].versus(estimates[b]) for a, b in combinations(estimates, 2)}
-        adjusted = holm([difference.p_value for difference in pairs.values()])
-        return cls(estimates, pairs, dict(zip(pairs, adjusted.tolist(), strict=True)))
-
-    @property
+    @cached_property
     def leader(self) -> str:
         return max(self.estimates, key=self._merit)
 
-    @property
+    @cached_property
     def about(self) -> str:
         """The narrowest claim that holds for all of the models."""
         every = self.estimates.values()
         return ABOUT[all(e.covers_seeds for e in every), all(e.covers_training for e in every)]
 
     def p_value(self, name: str) -> float:
-        """Against the leader, corrected."""
-        leader = self.leader
-        return self.adjusted.get((leader, name), self.adjusted.get((name, leader), 1.0))
+        """Comparison with the best (Gupta 1965; Hsu 1984): one side, times the number of others."""
+        return self._p_values[name]
 
     def verdict(self, name: str) -> str:
         """One of best, level and behind, or nothing where the data supports no test."""
-        if np.isnan(self.estimates[name].error):
+        if np.isnan(self.p_value(name)):
             return ""
-        if self._merit(name) >= self._merit(self.leader) - 1e-12:
+        if self._is_best(name):
             return "best"
         return "behind" if self.p_value(name) < LEVEL else "level"
 
-    def against(self, reference: str) -> dict[str, tuple[Difference, float]]:
+    def against(self, reference: str) -> Compared:
         """Each other model minus this one, with a p-value that is corrected for these alone."""
-        if reference not in self.estimates:
-            return {}
-        base = self.estimates[reference]
-        others = {n: each.versus(base) for n, each in self.estimates.items() if n != reference}
-        adjusted = holm([difference.p_value for difference in others.values()]).tolist()
-        return dict(zip(others, zip(others.values(), adjusted, strict=True), strict=True))
+        if reference not in self._against and reference in self.estimates:
+            base = self.estimates[reference]
+            gaps = {n: each.versus(base) for n, each in self.estimates.items() if n != reference}
+            adjusted = holm([gap.p_value for gap in gaps.values()]).tolist()
+            self._against[reference] = {
+                name: (gaps[name], p_value) for name, p_value in zip(gaps, adjusted, strict=True)
+            }
+        return self._against.get(reference, {})
+
+    @cached_property
+    def _p_values(self) -> dict[str, float]:
+        gaps = self.against(self.leader)
+        p_values = {}
+        for name, estimate in self.estimates.items():
+            if self._is_best(name):
+                p_values[name] = np.nan if np.isnan(estimate.error) else 1.0
+            else:
+                p_values[name] = float(np.minimum(1, len(gaps) * gaps[name][0].p_value / 2))
+        return p_values
+
+    def _is_best(self, name: str) -> bool:
+        return self._merit(name) >= self._merit(self.leader) - 1e-12
 
     def _merit(self, name: str) -> float:
         estimate = self.estimates[name]

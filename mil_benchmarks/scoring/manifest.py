@@ -20,6 +20,8 @@ from mil_benchmarks.utils.schemas import (
 )
 
 MANIFEST = "submission.json"
+# The `model` of a control.
+CONTROL = "mil_benchmarks:controls"
 # Version 2 scores other kinds than classes.
 NEWEST_VERSION = 2
 _WARNINGS_PER_BENCHMARK = 5
@@ -167,6 +169,11 @@ class Manifest:
         if not manifest.name.strip():
             raise InputError('"name" must name the model.')
         return manifest
+
+    @property
+    def ignores_features(self) -> bool:
+        """Whether it is a control or the constant model, which may rightly give one score."""
+        return self.model in (CONTROL, "mil_benchmarks.reference_models:Constant")
 
     def with_allowed(self, names: Iterable[str]) -> "Manifest":
         return dataclasses.replace(self, allowed=sorted({*self.allowed, *names}))

@@ -60,9 +60,13 @@ class Measurement:
         if not is_run.any():
             return Estimate(self.metric, np.nan, {}, {}, 1, False, is_resampled)
         columns = np.flatnonzero(is_run.any(0)).tolist()
-        counts = [self.telling_share * self._independent_units(self.repeats[at]) for at in columns]
+        units = [self._independent_units(self.repeats[at]) for at in columns]
+        counts = [self.telling_share * count for count in units]
         rows = [self._unit_terms(at, count) for at, count in zip(columns, counts, strict=True)]
         terms = np.array(rows) * np.sqrt(self._variance_factor(len(columns)))
+        # One unit cannot show how units vary.
+        if min(units) < 1 + 1e-9 or any(map(self._have_cancelled, columns, rows)):
+            terms = np.full_like(terms, np.nan)
         of_bags = ErrorSource(terms, max(1, min(counts) - 1), truth.overlap, truth.members)
         of_seeds = self._error_of_seeds(is_run)
         return Estimate(
@@ -74,6 +78,10 @@ class Measurement:
             covers_seeds=bool(of_seeds),
             covers_training=is_resampled,
         )
+
+    def _have_cancelled(self, column: int, unit_terms: Array) -> bool:
+        """The bags' terms add up to nothing in each group if, say, each fold tests one group."""
+        return bool(np.abs(unit_terms).max() < 1e-9 * np.abs(self.terms[column]).max())
 
     def _error_of_seeds(self, is_run: Array) -> dict[Hashable, ErrorSource]:
         means = [row[ran].mean() for row, ran in zip(self.values, is_run, strict=True) if ran.any()]

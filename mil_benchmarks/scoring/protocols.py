@@ -9,7 +9,9 @@ from mil_benchmarks.utils.allowances import allowed_in_words
 from mil_benchmarks.utils.arrays import Array
 
 from .ground_truth import GroundTruth
+from .intervals import Estimate
 from .manifest import Manifest
+from .scorecards import Scorecard
 
 _DRAWN = re.compile(r"(\d+) x (\d+)-fold")
 _COUNTED_BAGS = r"(?:(?<=\d )|(?<=\d positive ))bags"
@@ -46,7 +48,7 @@ def stated(repeats: Mapping[GroundTruth, int], allowed: Iterable[str]) -> list[s
     shown = [truth for truth in truths if truth.entry is None or built_in <= _MOST_BUILT_IN]
     sentences = [f"{truth.name}: {protocol_of(truth, repeats[truth])}." for truth in shown]
     if built_in > _MOST_BUILT_IN:
-        sentences.append("Built-in benchmarks have their published splits.")
+        sentences.append("Built-in benchmarks have the splits that mil-benchmarks pins.")
     return [*sentences, *filter(None, [allowed_in_words(allowed)])]
 
 
@@ -78,6 +80,29 @@ def fits_in_words(manifest: Manifest, names: Collection[str] | None = None) -> l
     return sentences
 
 
+def collapses_in_words(title: str, card: Scorecard, repeats: Mapping[str, set[int]]) -> list[str]:
+    """`repeats` has those that count, for each benchmark."""
+    names = [n for n, own in card.scores.items() if own.collapsed & repeats.get(n, set())]
+    if not names or card.manifest.ignores_features:
+        return []
+    return [f"{title} collapsed on {some_of(names)}: all test bags of some fold got one score."]
+
+
+def missing_intervals_in_words(figures: Iterable[tuple[GroundTruth, Estimate]]) -> list[str]:
+    """Where bags share too many instances, the benchmark's own sentence says so."""
+    names = [
+        truth.name
+        for truth, estimate in figures
+        if np.isnan(estimate.error) and not (truth.overlap and truth.overlap.is_too_large)
+    ]
+    if not names:
+        return []
+    return [
+        f"There is no interval or test on {some_of(list(dict.fromkeys(names)))}: too few "
+        "independent bags or groups were tested, in some class or in each fold."
+    ]
+
+
 def some_of(names: Sequence[str]) -> str:
     if len(names) <= _MOST_NAMED:
         return ", ".join(names)
@@ -87,7 +112,7 @@ def some_of(names: Sequence[str]) -> str:
 def _splits(truth: GroundTruth, repeats: int) -> str:
     protocol = truth.entry.info.protocol if truth.entry else truth.protocol
     if match := _DRAWN.fullmatch(protocol):
-        folds = f"{match[2]} {'published' if truth.entry else 'drawn'} folds"
+        folds = f"{match[2]} {'folds that mil-benchmarks drew' if truth.entry else 'drawn folds'}"
         if truth.entry and 0 < repeats < int(match[1]):
             return f"{repeats} of {match[1]} repeats of {folds}"
         return folds if repeats <= 1 else f"{repeats} repeats of {folds}"

@@ -21,7 +21,7 @@ from .instance_curves import instance_precision_recall
 from .manifest import Manifest
 from .prediction_files import table_for_people
 from .predictions import RepeatPredictions
-from .protocols import fits_in_words, stated
+from .protocols import collapses_in_words, fits_in_words, missing_intervals_in_words, stated
 from .regrouping import by_patient, by_patient_if_possible, in_subgroups
 from .scorecards import BenchmarkScore, Scorecard
 from .submission import Submission
@@ -100,9 +100,18 @@ class Result:
     @property
     def protocol(self) -> str:
         """What was assumed: each benchmark's splits, groups and classes, and what was allowed."""
-        repeats = {each.ground_truth: len(each.repeats) for each in self.scorecard.scores.values()}
-        manifest = self.submission.manifest
-        return "\n".join([*stated(repeats, manifest.allowed), *fits_in_words(manifest)])
+        card = self.scorecard
+        scores = card.scores.values()
+        repeats = {name: set(each.repeats) for name, each in card.scores.items()}
+        sentences = [
+            *stated(
+                {each.ground_truth: len(each.repeats) for each in scores}, card.manifest.allowed
+            ),
+            *fits_in_words(card.manifest),
+            *collapses_in_words(self.name, card, repeats),
+            *missing_intervals_in_words((each.ground_truth, each.headline) for each in scores),
+        ]
+        return "\n".join(sentences)
 
     @cached_property
     def scorecard(self) -> Scorecard:

@@ -12,7 +12,7 @@ from mil_benchmarks.kinds.metric import Metric, Scored
 from mil_benchmarks.kinds.metrics import all_metrics, metric_named, metrics_of
 from mil_benchmarks.kinds.perfect_figures import bags_behind
 from mil_benchmarks.kinds.score_order import plain_auroc
-from mil_benchmarks.utils.arrays import Array
+from mil_benchmarks.utils.arrays import Array, are_all_alike
 
 from .ground_truth import GroundTruth
 from .intervals import Estimate
@@ -21,6 +21,9 @@ from .measurements import Measurement
 from .predictions import RepeatPredictions
 from .regrouping import by_patient_if_possible
 from .submission import Submission
+
+# In a smaller fold, the scores may tie by chance.
+_LEAST_JUDGED = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class BenchmarkScore:
     unfinished : set of int
         The repeats on which some seed failed.
     collapsed : set of int
-        The repeats on which some run gave all bags one answer.
+        The repeats on which some run gave all test bags of a fold one score.
     train_auroc : float or None
         On a diagnostic test.
     """
@@ -63,11 +66,7 @@ class BenchmarkScore:
         is_run = np.zeros((len(seeds), len(repeats)), bool)
         for position in scored:
             is_run[position] = True
-        collapsed = (
-            repeats[column]
-            for (_, column), own in scored.items()
-            if not np.ptp(own.prediction, axis=0).any()
-        )
+        collapsed = (each.repeat for each in runs if _has_collapsed(each))
         return cls(
             runs[0].ground_truth,
             seeds,
@@ -173,9 +172,13 @@ class BenchmarkScore:
 
     def row(self) -> dict[str, Any]:
         """Its row of `Result.scores`."""
-        estimate = self.measurement(self.ground_truth.headline).estimate
         counts = {"seeds": len(self.seeds), "repeats": len(self.repeats)}
-        return self.metrics() | _headline_of(estimate) | counts | {"complete": self.is_complete()}
+        counts["complete"] = self.is_complete()
+        return self.metrics() | _headline_of(self.headline) | counts
+
+    @property
+    def headline(self) -> Estimate:
+        return self.measurement(self.ground_truth.headline).estimate
 
     @cached_property
     def _measurements(self) -> dict[str, Measurement]:
@@ -242,6 +245,19 @@ class Scorecard:
 def _headline_of(estimate: Estimate) -> dict[str, Any]:
     low, high = estimate.interval()
     return {"headline": estimate.metric.name, "value": estimate.value, "low": low, "high": high}
+
+
+def _has_collapsed(run: RepeatPredictions) -> bool:
+    """By its scores: with a rare class, a model that ranks well may give every bag one label."""
+    truth = run.ground_truth
+    scores = run.score if run.class_scores is None else run.class_scores
+    folds = truth.folds[run.repeat]
+    counts = np.bincount(folds[folds >= 0])
+    judged = [folds == fold for fold in np.flatnonzero(counts >= _LEAST_JUDGED)] or [folds >= 0]
+    return any(
+        are_all_alike(scores[bags]) and not are_all_alike(truth.kind.as_numbers(truth.labels[bags]))
+        for bags in judged
+    )
 
 
 def _train_auroc(runs: Sequence[RepeatPredictions]) -> float | None:

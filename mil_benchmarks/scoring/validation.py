@@ -232,7 +232,7 @@ class _Keys:
                 row,
                 f"wrong fold: repeat {repeat} of {ground_truth.name} tests bag "
                 f"{ids[wrong][0]} in fold {folds[wrong][0]}, not {self.fold[row]}. "
-                "Use the published folds.",
+                "Use the benchmark's own folds.",
             )
         return bags
 

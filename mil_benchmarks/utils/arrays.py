@@ -70,3 +70,8 @@ def as_array(given: Any) -> Array:
 
 def _is_tensor(given: Any) -> bool:
     return hasattr(given, "detach")
+
+
+def are_all_alike(rows: Array) -> bool:
+    """Whether all rows are equal, up to the rounding of single precision."""
+    return bool(np.all(np.ptp(rows, axis=0) <= 5e-7 * np.abs(rows).max(0)))

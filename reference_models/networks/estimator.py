@@ -11,7 +11,7 @@ import numpy as np
 
 from mil_benchmarks.core.bags import Bags, BagsLike, replaced
 from mil_benchmarks.core.folds import held_out
-from mil_benchmarks.utils.arrays import Array
+from mil_benchmarks.utils.arrays import Array, are_all_alike
 from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.progress import progress
 from mil_benchmarks.utils.seeding import generators_restored, seeded
@@ -55,7 +55,7 @@ HEADS = PAPER_HEADS | {
 _EMBEDDING_HEADS = ("attention", "gated-attention", "deep-sets")
 # With bags longer than this, and ten times the mean, "auto" does not pad with black instances.
 _LONGEST_PADDED = 2048
-_COLLAPSE_SAMPLE = 1000
+_COLLAPSE_SAMPLE = 200
 _TINY = 1e-45
 
 
@@ -96,7 +96,7 @@ class KerasMIL(NetworkClassifier):
     history_ : dict of lists
         `loss` and `accuracy` by epoch, and `val_loss` and `val_accuracy` with validation.
     collapsed_ : bool
-        Whether it gives one answer for all training bags. If so, `fit` warns.
+        Whether it gives one score to all training bags. If so, `fit` warns.
 
     Examples
     --------
@@ -317,7 +317,7 @@ class KerasMIL(NetworkClassifier):
         self.collapsed_ = self._has_collapsed(feed, np.random.RandomState(seed).permutation(train))
         if self.collapsed_:
             warnings.warn(
-                f"{self.head} collapsed: it gives one answer for every training bag.", stacklevel=4
+                f"{self.head} collapsed: it gives one score to every training bag.", stacklevel=4
             )
 
     def _build(self, steps: int, classes: int, masked: bool) -> None:
@@ -371,13 +371,7 @@ class KerasMIL(NetworkClassifier):
             self.network_.set_weights(best)
 
     def _has_collapsed(self, feed: "Feed", bags: Array) -> bool:
-        pieces = np.array_split(bags, -(-len(bags) // _COLLAPSE_SAMPLE))
-        answers: set[int] = set()
-        for piece in pieces:
-            answers.update(self._steps.outputs(feed, piece).argmax(1).tolist())
-            if len(answers) > 1:
-                return False
-        return True
+        return are_all_alike(self._steps.outputs(feed, bags[:_COLLAPSE_SAMPLE]))
 
     def _feed(self, bags: Bags, *, training: bool = False) -> "Feed":
         from .feed import Feed

@@ -15,7 +15,7 @@ from mil_benchmarks.core import run_memory
 from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, large_bags_named, replaced
 from mil_benchmarks.kinds import CLASSES
 from mil_benchmarks.kinds.metrics import metrics_of
-from mil_benchmarks.utils.arrays import Array
+from mil_benchmarks.utils.arrays import Array, are_all_alike
 from mil_benchmarks.utils.errors import InputError, needs_extra
 from mil_benchmarks.utils.frameworks import keep_triton_from_crashing
 from mil_benchmarks.utils.seeding import generators_restored
@@ -53,7 +53,7 @@ _MODULE_MAKER = Allowed(
 # Before 2, layers could be shared between fits. Before 3, a loss or a sigmoid could be misread.
 _REVISION_OF_USERS_CODE = 3
 _KINDS = ("classes", "regression", "survival", "multilabel")
-_COLLAPSE_SAMPLE = 200
+_COLLAPSE_SAMPLES = (8, 200)
 _OF_MODULE = "module__"
 _OPTIONAL_FUNCTION = either(FUNCTION, one_of(None))
 
@@ -461,11 +461,7 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
             labels, classes, balanced=bool(self.class_weight)
         )
         fit_module(self, train, validation, seed)
-        if self._gives_one_answer(train[np.random.RandomState(seed).permutation(len(train))]):
-            title = type(self.module_).__name__
-            warnings.warn(
-                f"{title} collapsed: it gives one answer for every training bag.", stacklevel=5
-            )
+        self._warn_of_collapse(train)
 
     def _learn_values(self, bags: Bags, validation: Bags | None) -> None:
         _import_torch()
@@ -487,6 +483,7 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
                 calls = ModuleCalls(self._own_module(train.instance_shape), usual, self.loss)
             self._objective = beside_own if calls.has_own_bag_loss else usual
         fit_module(self, train, validation, seed)
+        self._warn_of_collapse(train)
 
     def _outputs(self, bags: Bags) -> Array:
         logits = self._logits(bags)
@@ -520,13 +517,14 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
             ) from None
         return own_module(make)
 
-    def _gives_one_answer(self, bags: Bags) -> bool:
+    def _warn_of_collapse(self, bags: Bags) -> None:
         """It looks at few bags first, because they may be large and on disk."""
-        answers: set[int] = set()
-        for piece in np.split(np.arange(len(bags)), [8, _COLLAPSE_SAMPLE]):
-            if len(piece) and len(answers) < 2:
-                answers.update(self._logits(bags[piece]).argmax(1).tolist())
-        return len(answers) < 2
+        order = np.random.RandomState(0).permutation(len(bags))
+        if all(are_all_alike(self._logits(bags[order[:count]])) for count in _COLLAPSE_SAMPLES):
+            title = type(self.module_).__name__
+            warnings.warn(
+                f"{title} collapsed: it gives one score to every training bag.", stacklevel=5
+            )
 
     def _logits(self, bags: Bags) -> Array:
         return self._passes.logits(self._batches(bags))

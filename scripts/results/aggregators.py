@@ -82,8 +82,8 @@ def slides():
 def gaps_on(name, is_tuned=False):
     """For each baseline, each other aggregator's difference from it and its corrected p-value."""
     estimates = estimates_on(name, COMPARED, is_tuned)
-    standings = dict.fromkeys(BASELINES, Standings.of(estimates))
-    standings[LINEAR] = Standings.of(estimates_on(name, [LINEAR]) | estimates)
+    standings = dict.fromkeys(BASELINES, Standings(estimates))
+    standings[LINEAR] = Standings(estimates_on(name, [LINEAR]) | estimates)
     return {baseline: standings[baseline].against(baseline) for baseline in BASELINES}
 
 

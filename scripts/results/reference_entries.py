@@ -197,7 +197,14 @@ ABLATIONS = (
     ablation("mi-sim-degree", "ranking=degree", "node degree"),
     ablation("mi-sim-gaussian", "similarity=gaussian", "Gaussian graph"),
 )
+# scripts/write_controls.py runs it.
+ROW_SUM = ReferenceEntry(
+    "largest-row-sum",
+    "A control: logistic regression on the logarithm of each bag's largest row sum.",
+    (),
+)
 ENTRIES = (
+    ROW_SUM,
     ReferenceEntry(
         "constant",
         "Always the commoner training label, or the mean.",

@@ -12,7 +12,7 @@ from support import output_of, python, start_python
 from toy_models import MeanScore
 
 import mil_benchmarks as mb
-from mil_benchmarks.evaluation.running.machine import SetupWatch, threads_in
+from mil_benchmarks.evaluation.running.machine import SetupWatch, machine_in
 
 
 @pytest.mark.parametrize("first", ["", "import tensorflow"])
@@ -55,7 +55,7 @@ def test_a_gpu_is_named_only_if_it_was_used(monkeypatch):
 def test_a_result_names_the_processor_and_the_libraries(small):
     manifest = mb.evaluate("constant", small).submission.manifest
     assert f"Python {platform.python_version()}, numpy {np.__version__}" in manifest.libraries
-    assert threads_in(manifest.hardware) >= 1
+    assert machine_in(manifest.hardware).threads >= 1
     if sys.platform == "linux" and platform.machine() == "x86_64":
         assert manifest.hardware.split(", ")[1] in Path("/proc/cpuinfo").read_text()
 

@@ -24,3 +24,11 @@ def test_shared_instances_are_corrected_for_or_get_no_verdict():
     assert has_verdict == 1
     assert rejected <= 0.135 < 0.25 < ignoring
     assert OVERLAP["simulate"](250, 100, 600, 3)[0] == 0
+
+
+def test_a_model_as_good_as_the_best_is_seldom_called_behind(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    ranking = runpy.run_path(str(ROOT / "benchmarks" / "calibration_ranking.py"))
+    ((wronged, _, found, by_holm),) = ranking["simulate"](40, [10])
+    assert wronged <= 0.05
+    assert found > by_holm > 0

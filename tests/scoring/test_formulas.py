@@ -145,16 +145,20 @@ def test_holms_correction():
     assert holm([0.7, 0.8]).tolist() == [1, 1]
 
 
-def test_a_verdict_is_corrected_for_all_pairs():
+def test_a_verdict_is_one_sided_and_corrected_for_the_other_models(monkeypatch):
     estimates = {
         name: with_error(value, 0.01, key=name)
-        for name, value in zip("abc", (0.8, 0.77, 0.765), strict=True)
+        for name, value in zip("abcd", (0.8, 0.773, 0.765, 0.799), strict=True)
     }
-    standings = Standings.of(estimates)
-    raw = [estimates["a"].versus(estimates[name]).p_value for name in "bc"]
-    assert max(raw) < 0.05
-    assert [standings.p_value(name) for name in "bc"] == pytest.approx([2 * raw[0], 3 * raw[1]])
-    assert [*map(standings.verdict, "abc")] == ["best", "level", "behind"]
+    one_sided = [estimates["a"].versus(estimates[name]).p_value / 2 for name in "bc"]
+    assert max(one_sided) < 0.05
+    tests = []
+    versus = Estimate.versus
+    monkeypatch.setattr(Estimate, "versus", lambda *pair: tests.append(1) or versus(*pair))
+    standings = Standings(estimates)
+    assert [standings.p_value(name) for name in "bc"] == pytest.approx(3 * np.array(one_sided))
+    assert [*map(standings.verdict, "abcd")] == ["best", "level", "behind", "level"]
+    assert len(tests) == 3
 
 
 def test_compare_corrects_for_its_benchmarks():
@@ -182,7 +186,7 @@ def test_if_all_bags_agree_on_a_gap_their_number_says_how_sure_it_is():
 
 
 def test_the_lowest_error_leads():
-    assert Standings.of({"far": estimate_of(2 * ERRORS), "near": estimate_of()}).leader == "near"
+    assert Standings({"far": estimate_of(2 * ERRORS), "near": estimate_of()}).leader == "near"
 
 
 def test_shared_instances_never_narrow_an_interval():

@@ -1,7 +1,10 @@
 """What one fit cost: the model's size and arithmetic, and the time and memory that it took."""
 
 import ctypes
+import multiprocessing
+import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,17 @@ from mil_benchmarks.utils.gpu_memory import GpuWatch
 
 from ..fitting.model_outputs import anonymous
 from ..fitting.one_per_label import Unvaried, per_label_in
+
+
+class Stopwatch:
+    """Wall time and CPU time since it was made. The latter includes that of child processes."""
+
+    def __init__(self) -> None:
+        self._wall = time.perf_counter()
+        self._cpu = _cpu_seconds()
+
+    def read(self) -> tuple[float, float]:
+        return time.perf_counter() - self._wall, max(0.0, _cpu_seconds() - self._cpu)
 
 
 class MemoryWatch:
@@ -59,6 +73,18 @@ def _parameters_of(model: Any) -> int:
         return int(model.network_.count_params())
     learned = (getattr(model, name, ()) for name in ("coef_", "intercept_", "prototypes_"))
     return sum(map(np.size, learned)) if hasattr(model, "coef_") else 0
+
+
+def _cpu_seconds() -> float:
+    running = multiprocessing.active_children()  # It also collects those that have ended.
+    ended = os.times()
+    seconds = time.process_time() + ended.children_user + ended.children_system
+    for child in running:
+        import psutil
+
+        with suppress(psutil.Error):
+            seconds += sum(psutil.Process(child.pid).cpu_times()[:4])
+    return seconds
 
 
 def _peak_megabytes() -> float:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from mil_benchmarks.scoring.manifest import Setup
 from mil_benchmarks.utils.settings import usable_cores
@@ -28,10 +29,22 @@ class SetupWatch:
         return Setup(hardware[:500], _keras_backend(), _libraries())
 
 
-def threads_in(hardware: str) -> int | None:
-    """The threads of each task, if a `SetupWatch` wrote this text."""
-    match = re.search(r", ([1-9]\d{0,2}) CPU threads", hardware)
-    return int(match[1]) if match else None
+class Machine(NamedTuple):
+    """`name` leaves out the threads, which say how a machine was used and not which it is."""
+
+    name: str
+    threads: int | None
+    gpus: tuple[str, ...]
+
+
+def machine_in(hardware: str) -> Machine:
+    """From what a `SetupWatch` wrote. Early entries name the processor after the threads."""
+    match = re.fullmatch(r"(.*), ([1-9]\d{0,2}) CPU threads(?:, (.*))?", hardware)
+    if match is None:
+        return Machine(hardware, None, ())
+    before, threads, after = match.groups("")
+    gpus = tuple(after.split(", ")) if after and ", " in before else ()
+    return Machine(", ".join(filter(None, [before, after])), int(threads), gpus)
 
 
 def _gpu_use() -> Iterator[tuple[str, str, int]]:

@@ -1,7 +1,6 @@
 """A task is one split with one seed. It can run in any process that has the package."""
 
 import sys
-import time
 import traceback
 import warnings
 from dataclasses import dataclass, field, replace
@@ -31,7 +30,7 @@ from ..identity.model_maker import ModelMaker
 from ..identity.shared_state import SharedStateError, outside_state_guarded
 from ..saving.saved_models import packed
 from .explainers import Explainer
-from .fit_costs import MemoryWatch, size_and_arithmetic
+from .fit_costs import MemoryWatch, Stopwatch, size_and_arithmetic
 from .machine import SetupWatch
 from .work_orders import Wanted, WorkOrder
 
@@ -116,15 +115,13 @@ def _result_of(maker: ModelMaker, order: WorkOrder, task: Task) -> TaskResult:
     ):
         warnings.simplefilter("always", UserWarning)
         watch = SetupWatch()
-        started = time.perf_counter()
-        cpu_started = time.process_time()
+        stopwatch = Stopwatch()
         had_torch = "torch" in sys.modules
         model, adjustment, outputs, costs = _outputs(maker, benchmark, order, task)
         if not had_torch and has_torch_drawn():
             # The model imported torch itself, too late to be seeded.
             model, adjustment, outputs, costs = _outputs(maker, benchmark, order, task)
-        seconds = time.perf_counter() - started
-        cpu_seconds = time.process_time() - cpu_started
+        seconds, cpu_seconds = stopwatch.read()
         if task.repeat == 0:
             tested = benchmark.parts.get("all") or benchmark.test
             costs |= size_and_arithmetic(model, tested)
@@ -175,17 +172,19 @@ def _outputs(
     if maker.guards_state:
         fitter = replace(fitter, guard=outside_state_guarded)
     memory = MemoryWatch() if task.repeat == 0 else None
-    started = time.perf_counter()
+    stopwatch = Stopwatch()
     for name in order.wanted.decisions.covariates:
         column_of(split.test, name)
     model = fitter.fit(train, validation)
     adjustment = order.wanted.decisions.learned(fitter, train, validation)
-    costs = {"training_seconds": time.perf_counter() - started}
+    costs = dict(zip(("training_seconds", "training_cpu_seconds"), stopwatch.read(), strict=True))
     outputs = []
     for bags in scored:
-        started = time.perf_counter()
+        stopwatch = Stopwatch()
         output = output_of(model, bags, kind, width)
-        costs["seconds_per_bag"] = (time.perf_counter() - started) / len(bags)
+        seconds, cpu_seconds = stopwatch.read()
+        costs["seconds_per_bag"] = seconds / len(bags)
+        costs["cpu_seconds_per_bag"] = cpu_seconds / len(bags)
         costs |= memory.peaks() if memory else {}
         if order.scores_instances and task.repeat == 0:
             output = _explained(

@@ -32,6 +32,7 @@ from .suites import summarise_suite
 FORMAT_VERSION = 1
 Entry = dict[str, Any]
 _MOST_NAMED = 5
+_CONTROL = "A linear model of one fact of each bag. A model has learned more only above it."
 
 
 def build_board(folder: Path, *, with_published: bool) -> dict[str, Any]:
@@ -76,7 +77,7 @@ def build_board(folder: Path, *, with_published: bool) -> dict[str, Any]:
         "metrics": _metrics(),
         "heat_map": _heat_map(entries),
         "entries": entries,
-        "families": FAMILIES,
+        "families": FAMILIES | {"control": _CONTROL},
         "bibtex": bibtex,
         "published": tables,
         "paper_figures": paper_figures(),

@@ -3,6 +3,7 @@
 import shlex
 
 from mil_benchmarks.reference_models import EXTRAS
+from mil_benchmarks.scoring.manifest import CONTROL
 from mil_benchmarks.scoring.scorecards import Scorecard
 
 from ..citations import reference_name_of
@@ -11,9 +12,9 @@ _EXTRAS_OF_SOURCE = {"msrc": "msrc", "kidney_igan": "anndata", "ki67": "rdata"}
 
 
 def commands_of(folder: str, card: Scorecard) -> list[str]:
-    """To be run in a clone. `rerun` takes no encoder, and nothing that ran in a user's own loop."""
+    """To be run in a clone. `rerun` takes no encoder, control or user's own loop."""
     manifest = card.manifest
-    if manifest.encoder or not manifest.model:
+    if manifest.encoder or manifest.model in ("", CONTROL):
         return []
     words = ["mil-benchmarks", "rerun", f"leaderboard/{folder}"]
     if manifest.command[:1] != [reference_name_of(manifest)]:

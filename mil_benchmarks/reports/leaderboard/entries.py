@@ -11,7 +11,7 @@ from mil_benchmarks.catalog.suites import all_suites
 from mil_benchmarks.reference_models import MODELS
 from mil_benchmarks.scoring.instance_curves import instance_precision_recall
 from mil_benchmarks.scoring.label_files import PUBLISHED_PATH
-from mil_benchmarks.scoring.manifest import MANIFEST
+from mil_benchmarks.scoring.manifest import CONTROL, MANIFEST
 from mil_benchmarks.scoring.predictions import RepeatPredictions
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.scorecards import BenchmarkScore, Scorecard
@@ -60,11 +60,13 @@ def summarise_entry(name: str, card: Scorecard) -> dict[str, Any]:
         | {"collapsed": bool(score.collapsed), "by_repeat": _by_repeat(benchmark, score)}
         for benchmark, score in card.scores.items()
     }
+    reference = reference_name_of(manifest)
+    family = MODELS[reference].family if reference else ""
     return {
         "id": name,
         **{field: getattr(manifest, field) for field in _SHOWN},
-        "reference": (reference := reference_name_of(manifest)),
-        "family": MODELS[reference].family if reference else "",
+        "reference": reference,
+        "family": "control" if manifest.model == CONTROL else family,
         "is_shipped": card.is_published,
         "spellings": spellings_of(name),
         "citations": keys_of_model(manifest),

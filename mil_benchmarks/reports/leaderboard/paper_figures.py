@@ -18,6 +18,7 @@ _ENTRIES_OF_METHOD = {
     "MInD": ["mind"],
     "Gated attention": ["abmil", "gated-attention-long"],
     "Attention": ["abmil", "gated-attention-long"],
+    "MI-Net": ["mi-net-paper"],
     "MI-Net with deep supervision": ["mi-net"],
 }
 
@@ -68,17 +69,9 @@ def _classic(table: Table) -> Iterator[tuple[Any, ...]]:
 
 def _newsgroups(table: Table) -> Iterator[tuple[Any, ...]]:
     members = all_suites()["newsgroups"].members
-    for method, cell in table["rows"]:
+    for method, cell, source in table["rows"]:
         entries = _ENTRIES_OF_METHOD.get(method, [])
-        yield (
-            method,
-            entries,
-            "newsgroups",
-            members,
-            "accuracy",
-            float(cell) / 100,
-            "Yan et al. 2018",
-        )
+        yield method, entries, "newsgroups", members, "accuracy", float(cell) / 100, source
 
 
 def _ted(table: Table) -> Iterator[tuple[Any, ...]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 from mil_benchmarks.catalog.suites import Suite
@@ -13,6 +13,8 @@ from ..cards import shared_repeats
 from ..suite_rows import SuiteRows
 
 Cards = Mapping[str, Scorecard]
+# The pairs grow with the square of this.
+_MOST_PAIRED = 50
 _CONSTANT = "Constant"
 _FLOORS = (_CONSTANT, "PooledLogistic", "PooledRidge", "PooledCox")
 
@@ -67,24 +69,21 @@ def _status(entry: Mapping[str, Any], benchmarks: set[str]) -> str:
 
 
 def _pairs(suite: Suite, rows: SuiteRows, cards: Cards) -> list[list[Any]]:
-    """Each two entries that share some repeat: their ids, `Difference`, and its corrected p.
+    """Two ids and their `Difference`: for each two of the first rows, and each with the very first.
 
-    Only two of one ranking have a corrected p.
+    They are compared on the repeats that they share.
     """
 
     @cache
     def estimate(key: str, repeats: tuple[tuple[str, frozenset[int]], ...]) -> Estimate:
         return cards[key].estimate(suite.headline, dict(repeats))
 
-    pairs: dict[tuple[str, str], list[Any]] = {}
-    for standings in (scoreboard.mean for scoreboard in rows.scoreboards):
-        for pair, gap in standings.differences.items():
-            pairs[pair] = [*gap, standings.adjusted[pair]]
-    for pair in combinations([row["id"] for row in rows.all], 2):
-        if pair in pairs:
-            continue
+    ids = [row["id"] for row in rows.all]
+    pairs = []
+    for pair in (*combinations(ids[:_MOST_PAIRED], 2), *product(ids[:1], ids[_MOST_PAIRED:])):
         shared = shared_repeats([cards[key] for key in pair], suite.members, suite, suite.headline)
-        if repeats := tuple((name, frozenset(kept)) for name, kept in shared.items()):
+        repeats = tuple((name, frozenset(kept)) for name, kept in shared.items())
+        if repeats:
             first, second = (estimate(key, repeats) for key in pair)
-            pairs[pair] = [*first.versus(second), None]
-    return [[*pair, *figures] for pair, figures in pairs.items()]
+            pairs.append([*pair, *first.versus(second)])
+    return pairs

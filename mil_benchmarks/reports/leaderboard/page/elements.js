@@ -8,7 +8,7 @@ const metrics = new Map(Object.entries(board.metrics));
 const GLOSSARY = {
   ...Object.fromEntries([...metrics.values()].map((metric) => [metric.title, metric.description])),
   "95% interval": "It covers the test bags, the seeds if there are several, and in cross-validation the training bags. Two intervals may overlap although the paired test tells the models apart.",
-  Verdict: "Level means not significantly behind the best, by a paired test at 5% with Holm's correction over all pairs.",
+  Verdict: "Level means not significantly behind the best, by a one-sided paired test at 5% over the number of other entries.",
   "Mean rank": "The model's rank on each benchmark, averaged. Lower is better.",
   repeat: "One pass of cross-validation over all bags. A benchmark with a fixed test set has one.",
   fit: "One training run on one split, with the predictions for its test bags.",
@@ -18,7 +18,7 @@ const GLOSSARY = {
   Parameters: "The number of weights, as the mean over the benchmarks, where the entry recorded it.",
   "one seed": "The interval covers other test bags, but not other seeds. Those can move a network by several points.",
   partial: "It lacks benchmarks or repeats, so it is not ranked.",
-  collapsed: "Some repeat gave one answer for every test bag. It counts as it is.",
+  collapsed: "In some fold, all test bags got one score. It counts as it is.",
   fails: "On a diagnostic test, its AUROC is above 50 in training and below 50 in test: it took a shortcut that the MIL assumption forbids.",
   passes: "It does not fail the diagnostic test. A model at chance passes too.",
   reproduced: "The maintainers ran it again, and got the same predictions.",

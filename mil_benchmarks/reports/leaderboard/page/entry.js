@@ -56,7 +56,7 @@ function entryView(id) {
       ["Identical to", entry.identical_to.length > 0 && joined(entry.identical_to.map(entryLink))],
     ])),
     html("h2", {}, "Run it again"),
-    entry.commands.length ? [note("In a clone, ", html("a", { href: "#about" }, "once it is installed"), ":"), copyable(entry.commands.join("\n"))] : note("It has an encoder or a training loop of its own, which mil-benchmarks rerun does not take."),
+    entry.commands.length ? [note("In a clone, ", html("a", { href: "#about" }, "once it is installed"), ":"), copyable(entry.commands.join("\n"))] : note("mil-benchmarks rerun does not take a control, an encoder or a training loop of one's own."),
     inSuites.length > 0 && [
       html("h2", {}, "Suites"),
       table("suites", `${entry.name} on each suite`, [suiteNames, ...figures, countColumn("Benchmarks", "benchmarks"), { title: "Rank", value: (row) => row.rank, ascending: true }, verdictColumn, ...counts], inSuites, about),

@@ -1,13 +1,13 @@
 // Two entries of a suite, on the benchmarks and repeats that both have.
 
-// `gap` is a's mean minus b's. Between two of one ranking, `p` is corrected as its verdicts are.
+// `gap` is a's mean minus b's. On a large board, only some pairs were tested.
 function pairOf(suite, a, b) {
   const pair = suite.pairs.find(([x, y]) => (x === a && y === b) || (x === b && y === a));
   if (!pair) return null;
-  const [first, , gap, low, high, p, about, corrected] = pair;
+  const [first, , gap, low, high, p, about] = pair;
   const side = first === a ? 1 : -1;
-  const interval = corrected == null && low != null ? [side * low, side * high].toSorted((x, y) => x - y) : null;
-  return { gap: side * gap, interval, p: corrected ?? p, isCorrected: corrected != null, about };
+  const interval = low == null ? null : [side * low, side * high].toSorted((x, y) => x - y);
+  return { gap: side * gap, interval, p, about };
 }
 
 function sharedScores(suite, ids) {
@@ -21,20 +21,20 @@ function sharedScores(suite, ids) {
 }
 
 function conclusion(pair, a, b) {
+  if (!pair.about) return `For a test of these two, run: mil-benchmarks compare leaderboard/${a} leaderboard/${b}`;
   if (pair.p == null) return "These test bags support no test.";
   const p = pair.p < 0.001 ? "p < 0.001" : `p = ${pair.p.toFixed(3)}`;
-  const test = `${p}${pair.isCorrected ? ", corrected for all pairs in the ranking" : ""}`;
   const verdict = pair.p < 0.05 ? `${nameOf(pair.gap > 0 ? a : b)} is significantly better` : "Neither is significantly better";
-  return `${verdict} (${test}). This is about ${pair.about}.`;
+  return `${verdict} (${p}, for this pair alone). This is about ${pair.about}.`;
 }
 
 function pairAnswer(suite, a, b) {
   const lacking = [a, b].find((id) => !rowsOf(suite).some((row) => row.id === id));
   if (lacking != null) return html("p", {}, `${lacking} has no result on ${suite.name}. Choose another model.`);
-  const pair = pairOf(suite, a, b);
-  if (!pair) return html("p", {}, a === b ? "Choose two different models." : "They share no benchmark and repeat.");
-  const metric = suite.headline;
   const rows = sharedScores(suite, [a, b]);
+  if (a === b || !rows.length) return html("p", {}, a === b ? "Choose two different models." : "They share no benchmark and repeat.");
+  const pair = pairOf(suite, a, b) ?? { gap: mean(rows.map((row) => row.gap)) };
+  const metric = suite.headline;
   const wins = [1, -1].map((side) => rows.filter((row) => side * row.gap > 1e-6).length);
   const interval = pair.interval ? ` (95% interval ${pair.interval.map((end) => signed(metric, end)).join(" to ")})` : "";
   const counts = `${nameOf(a)} is higher on ${wins[0]} of the ${counted(rows.length, "benchmark")} that both have, and ${nameOf(b)} on ${wins[1]}.`;

@@ -92,6 +92,7 @@ function benchmarkView(name) {
       ["Positive bags", share(facts.positive_share)],
       ["Witness rate", share(facts.witness_rate)],
       ["Bag size alone", control("bag size")],
+      ["Largest row sum alone", control("largest row sum")],
       ["Hospital alone", control("hospital")],
       ["Protocol", facts.protocol],
       ["In suites", within.length > 0 && joined(within.map((suite) => link("suite", suite.name)))],
