@@ -52,7 +52,7 @@ _LAZY = {
     "register_metric": "kinds.metrics",
     "report": "reports.report",
     "score": "scoring.result",
-    "scorer": "evaluation.fitting.scorers",
+    "scorer": "reference_models",
     "sweep": "reports.curves",
 }
 _SUBMODULES = ("builders", "plots", "reference_models")
@@ -66,7 +66,6 @@ if _typing.TYPE_CHECKING:
     from .core.benchmark import Benchmark, Split
     from .core.info import BenchmarkInfo
     from .evaluation.encoders.encoder import Encoder
-    from .evaluation.fitting.scorers import scorer
     from .evaluation.running.controls import controls
     from .evaluation.running.evaluate import evaluate
     from .evaluation.running.recorder import Recorder
@@ -75,6 +74,7 @@ if _typing.TYPE_CHECKING:
     from .kinds.metric import Metric, Scored
     from .kinds.metrics import register_metric
     from .readers.files import read
+    from .reference_models import scorer
     from .reports.citations import cite
     from .reports.comparison import compare
     from .reports.cost_tables import Costs, costs

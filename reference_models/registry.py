@@ -11,21 +11,20 @@ from typing import Any
 
 from mil_benchmarks.utils.errors import MissingExtraError, needs_extra, unknown_name
 
-from .bag_model import BagModel
-from .baselines import Constant, PooledLogistic
-from .ensemble import Ensemble
+from .base import BagModel
+from .common.parameters import check_parameters
 from .mi_sim import MiSim, MiSimPlus, MiSimTuned
 from .networks.estimator import KerasMIL
-from .panther import Panther
-from .parameters import check_parameters
-from .pooled_linear import PooledCox, PooledRidge
-from .pytorch.aggregators import AGGREGATORS, Aggregator
+from .pooled.constant import Constant
+from .pooled.forest import PooledForest
+from .pooled.linear import PooledCox, PooledLogistic, PooledRidge
+from .pooled.panther import Panther
+from .pytorch.aggregators import AGGREGATORS, COMMON_RECIPE, Aggregator
 from .pytorch.estimator import TorchMIL
 from .svms.embeddings import BagOfWords, Miles, MInD
 from .svms.instance_svms import InstanceSVM, MaxSVM, MiSVM
 from .svms.set_kernels import MiGraph, MiKernel
 from .trees.isrt import ISRT
-from .trees.pooled_forest import PooledForest
 
 # Every network's, so that none is tuned with more care than another.
 NETWORK_SPACE = {
@@ -76,6 +75,11 @@ def _network(each: Aggregator) -> ReferenceModel:
     )
 
 
+def _ensemble() -> Any:
+    """Its members are reference models, so it is imported after this module."""
+    return import_module(".meta.ensemble", __package__).Ensemble()
+
+
 MODELS = {
     "constant": ReferenceModel(Constant, "pooled"),
     "pooled-logistic": ReferenceModel(PooledLogistic, "pooled", space={"C": _HALF_DECADES}),
@@ -85,7 +89,7 @@ MODELS = {
     ),
     "pooled-forest": ReferenceModel(PooledForest, "pooled", ("geurts2006",)),
     "isrt": ReferenceModel(ISRT, "trees", ("komarek2021",)),
-    "ensemble": ReferenceModel(Ensemble, "ensemble"),
+    "ensemble": ReferenceModel(_ensemble, "ensemble"),
     "mi-sim": ReferenceModel(MiSim, "instance SVM", ("rastegari2015",)),
     "mi-sim-tuned": ReferenceModel(MiSimTuned, "instance SVM", ("rastegari2015",)),
     "mi-sim-plus": ReferenceModel(MiSimPlus, "instance SVM", ("rastegari2015",)),
@@ -117,12 +121,6 @@ MODELS = {
         ("song2024",),
         space={"prototypes": [4, 8, 16, 32], "variance": [0.1, 1, 10]},
     ),
-}
-# The extra that each of these estimators needs in order to train.
-EXTRAS: dict[type, str] = {
-    KerasMIL: "tf",
-    TorchMIL: "torch",
-    **dict.fromkeys((MiSim, MiSimTuned, MiSimPlus, ISRT, Ensemble), "numba"),
 }
 # Of the encoders whose code is in scripts/.
 OTHER_PAPERS = {"dinov2-small-112": ("oquab2023",)}
@@ -189,19 +187,30 @@ def _takes(function: Callable[..., Any], name: str) -> bool:
 
 
 def space_of(model: Any) -> dict[str, Any]:
-    """What `Tuned` tries for a model, unless the user says more."""
+    """What `Tuned` tries for a model, unless the user says more. What the user has set stays."""
+    known = model.get_params()
+    module = known.get("make_module")
+    record = next((line for line in MODELS.values() if line.maker is type(model)), None)
+    space = dict(record.space) if record else {}
+    usual = [
+        {name: each.default for name, each in inspect.signature(type(model)).parameters.items()}
+    ]
     if isinstance(model, TorchMIL | KerasMIL):
-        known = model.get_params()
-        shared = {name: values for name, values in NETWORK_SPACE.items() if name in known}
-        module = known.get("make_module")
-        return shared | dict(module.space if isinstance(module, Aggregator) else {})
-    own = next((line.space for line in MODELS.values() if line.maker is type(model)), {})
-    return dict(own or getattr(model, "search_grid", {}))
+        space = {name: values for name, values in NETWORK_SPACE.items() if name in known}
+    if isinstance(model, TorchMIL):
+        usual.append(COMMON_RECIPE)
+    if isinstance(module, Aggregator):
+        space |= module.space
+        usual.append(dict(module.recipe))
+    for name in space.keys() & known.keys():
+        if not any(name in each and each[name] == known[name] for each in usual):
+            space[name] = [known[name]]
+    return space or dict(getattr(model, "search_grid", {}))
 
 
-def extras_of(model: Any) -> Iterator[str]:
-    """Yield the extras that a model needs, with those of the models among its parameters."""
-    yield from (extra for cls, extra in EXTRAS.items() if isinstance(model, cls))
+def parts_of(model: Any) -> Iterator[Any]:
+    """Yield the model, and all among its parameters, at any depth."""
+    yield model
     parts = model
     if hasattr(model, "get_params") and not isinstance(model, type):
         parts = model.get_params(deep=False)
@@ -209,7 +218,12 @@ def extras_of(model: Any) -> Iterator[str]:
         parts = list(parts.values())
     if isinstance(parts, list | tuple):
         for part in parts:
-            yield from extras_of(part)
+            yield from parts_of(part)
+
+
+def extras_of(model: Any) -> list[str]:
+    """The extras that a model needs, with those of the models inside it."""
+    return [part.extra for part in parts_of(model) if isinstance(part, BagModel) and part.extra]
 
 
 def check_installed(extras: Iterable[str]) -> None:

@@ -29,8 +29,6 @@ class InstanceTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
     (5,)
     """
 
-    SAVES_WITH_SKOPS = True
-
     def __init__(self, transformer: Any) -> None:
         self.transformer = transformer
 

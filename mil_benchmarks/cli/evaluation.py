@@ -143,7 +143,7 @@ def score(
 
 
 def echo_result(result: "Result", as_json: bool) -> None:
-    from mil_benchmarks.evaluation.fitting.decisions import Decisions
+    from mil_benchmarks.reference_models import Decisions
 
     if as_json:
         tables = {"scores": _records(result.scores), "suites": _records(result.suites)}

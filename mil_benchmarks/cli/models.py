@@ -15,7 +15,7 @@ _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 
 def make_model(spec: str, settings: Sequence[str], trials: int | None = None) -> Any:
     """`spec` is a reference model's name, or `package.module:factory`. `trials` tunes it."""
-    from mil_benchmarks.evaluation.fitting.tuned import Tuned
+    from mil_benchmarks.reference_models import Tuned
 
     model = _untuned(spec, settings)
     if trials is None:

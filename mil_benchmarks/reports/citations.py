@@ -80,9 +80,7 @@ def _reference_name(identity: Any) -> str:
     aggregator = aggregator_saved_as(title)
     if aggregator:
         return aggregator.name
-    plain = {
-        getattr(line.maker, "__name__", ""): n for n, line in MODELS.items() if not line.recipe
-    }
+    plain = {type(line.make()).__name__: n for n, line in MODELS.items() if not line.recipe}
     return plain.get(title, "")
 
 

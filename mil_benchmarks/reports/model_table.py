@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from mil_benchmarks.evaluation.fitting.fits import kinds_learned_by
-from mil_benchmarks.reference_models import MODELS
+from mil_benchmarks.reference_models import MODELS, kinds_learned_by
 
 from .citations import author_and_year
 

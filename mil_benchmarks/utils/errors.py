@@ -30,6 +30,14 @@ class InputError(MilBenchmarksError, ValueError):
     """An argument, table or rule cannot be used as given."""
 
 
+class RunStoppingError(InputError):
+    """Every later task would be refused too, or could not be trusted."""
+
+
+class UnsavableError(RunStoppingError):
+    """A model holds something that no file of ours can."""
+
+
 class BagTooLargeError(InputError):
     """Memory ran out on a bag of `size` instances. A model does not know the bag's name."""
 

@@ -8,9 +8,10 @@ from scipy.sparse import csr_array
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
-from ..base import InstanceClassifier
-from ..features import SCALINGS, training_vectors
-from ..parameters import (
+from ..base import BagModel
+from ..common.features import SCALINGS, training_vectors
+from ..common.inner_folds import inner_folds
+from ..common.parameters import (
     FLAG,
     POSITIVE,
     RANDOM_STATE,
@@ -18,10 +19,11 @@ from ..parameters import (
     Constraints,
     either,
     one_of,
+    seed_from,
     whole,
 )
-from ..search import best_threshold, inner_folds
 from ..svms.gram import Gram, Machine
+from ..svms.search import best_threshold
 from . import exemplars, ranking, similarity
 
 # Beyond this many exemplars, "auto" means whitening and a graph of limited rank.
@@ -29,7 +31,7 @@ MAX_EXACT_EXEMPLARS = 5000
 _LIMITED_RANK = 100
 
 
-class MiSim(InstanceClassifier):
+class MiSim(BagModel):
     """Discovers the positive instances of the training bags, and fits one SVM to them.
 
     Only the threshold is fitted by cross-validation. Needs the `numba` extra.
@@ -104,6 +106,7 @@ class MiSim(InstanceClassifier):
         "inner_folds": whole(2, 100),
         "random_state": RANDOM_STATE,
     }
+    extra = "numba"
 
     def __init__(
         self,
@@ -140,7 +143,8 @@ class MiSim(InstanceClassifier):
         self.inner_folds = inner_folds
         self.random_state = random_state
 
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
+        positive = np.asarray(bags.labels) == 1
         self.scaling_, bags, given_row = training_vectors(bags, self.scaling)
         scores, self.graph_ = discover(self, bags, positive)
         nodes = np.flatnonzero(np.repeat(positive, bags.sizes))
@@ -152,11 +156,14 @@ class MiSim(InstanceClassifier):
 
         gram = Gram(bags.instances, self.gamma if self.kernel == "rbf" else None)
         out_of_fold = np.zeros(len(bags))
-        folds = inner_folds(bags, positive, self.inner_folds, self.random_state)
+        folds = inner_folds(bags, self.inner_folds, seed_from(self.random_state))
         for held in folds:
             out_of_fold[held] = final_svm(gram, bags, positive, chosen, ~held, self.C)[1][held]
         self.threshold_ = best_threshold(out_of_fold, positive) if folds else 0.0
         self.machine_ = final_svm(gram, bags, positive, chosen, np.ones(len(bags), bool), self.C)[0]
+
+    def _scores(self, bags: Bags) -> Array:
+        return np.maximum.reduceat(self._instance_scores(bags), bags.offsets[:-1])
 
     def _instance_scores(self, bags: Bags) -> Array:
         return self.machine_.scores(self.scaling_.apply(bags.instances)) - self.threshold_

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 from mil_benchmarks.utils.arrays import Array
 
-from ..features import squared_lengths
+from ..common.features import squared_lengths
 
 _RELAXATION = 1.8
 _CHECK_EVERY = 4

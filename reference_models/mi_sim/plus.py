@@ -7,8 +7,8 @@ import numpy as np
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
-from ..features import are_sparse_counts, blocks
-from ..search import Values
+from ..common.features import are_sparse_counts, blocks
+from ..svms.search import Values
 from . import exemplars, ranking, similarity
 from .tuned import MiSimTuned
 
@@ -77,9 +77,9 @@ class MiSimPlus(MiSimTuned):
             random_state=random_state,
         )
 
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
         self.takes_roots_ = len(bags.instance_shape) == 1 and are_sparse_counts(bags.instances)
-        super()._fit(self._rooted(bags), positive)
+        super()._fit(self._rooted(bags))
 
     def _instance_scores(self, bags: Bags) -> Array:
         return super()._instance_scores(self._rooted(bags))

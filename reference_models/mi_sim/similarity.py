@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, vstack
 
 from mil_benchmarks.utils.arrays import Array, offsets_of
 
-from ..features import blocks, distance_blocks, gaussian
+from ..common.features import blocks, distance_blocks, gaussian
 
 
 def confidences(classifiers: Array, vectors: Array) -> Array:

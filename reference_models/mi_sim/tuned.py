@@ -8,15 +8,14 @@ import numpy as np
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
-from ..base import InstanceClassifier
-from ..features import training_vectors
-from ..parameters import check_parameters
-from ..search import Searching, Trial, Values
+from ..common.features import training_vectors
+from ..common.parameters import check_parameters
 from ..svms.gram import Gram, Machine, all_distances
+from ..svms.search import Searching, Trial, Values
 from .estimator import MiSim, discover, final_svm
 
 
-class MiSimTuned(Searching, InstanceClassifier):
+class MiSimTuned(Searching):
     """mi-Sim with a search inside the training bags. Needs the `numba` extra.
 
     It departs from the paper in three ways. A share of each positive bag replaces the cutoff of
@@ -55,6 +54,7 @@ class MiSimTuned(Searching, InstanceClassifier):
     """
 
     _GRID = ("gamma", "share")
+    extra = "numba"
 
     def __init__(
         self,
@@ -75,7 +75,8 @@ class MiSimTuned(Searching, InstanceClassifier):
         self.inner_folds = inner_folds
         self.random_state = random_state
 
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
+        positive = np.asarray(bags.labels) == 1
         self.scaling_, bags, given_row = training_vectors(bags, self.scaling)
         check_parameters(MiSim(max_rank=self.max_rank, C=self.C))
         places: dict[bytes, Array] = {}
@@ -104,6 +105,9 @@ class MiSimTuned(Searching, InstanceClassifier):
     def _discover(self, bags: Bags, positive: Array) -> Array:
         """A score for each instance of the positive bags."""
         return discover(MiSim(max_rank=self.max_rank, C=self.C), bags, positive)[0]
+
+    def _scores(self, bags: Bags) -> Array:
+        return np.maximum.reduceat(self._instance_scores(bags), bags.offsets[:-1])
 
     def _instance_scores(self, bags: Bags) -> Array:
         return self.machine_.scores(self.scaling_.apply(bags.instances)) - self.threshold_

@@ -5,22 +5,22 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from mil_benchmarks.core.bags import Bags, BagsLike, replaced
+from mil_benchmarks.core.bags import Bags, BagsLike
 from mil_benchmarks.core.folds import held_out
 from mil_benchmarks.utils.arrays import Array, are_all_alike
-from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.errors import InputError, UnsavableError
 from mil_benchmarks.utils.progress import progress
 from mil_benchmarks.utils.seeding import generators_restored, seeded
 from mil_benchmarks.utils.settings import PathLike
 
-from ..bag_model import seed_from
-from ..base import NetworkClassifier
-from ..canonical import canonical_order
-from ..parameters import (
+from ..base import BagModel, State
+from ..common import readings
+from ..common.canonical import canonical_order
+from ..common.parameters import (
     FUNCTION,
     OPTIONS,
     POSITIVE,
@@ -29,9 +29,11 @@ from ..parameters import (
     Constraints,
     either,
     one_of,
+    seed_from,
     whole,
 )
-from ..streaming import Moments
+from ..common.scaling import precise_enough
+from ..common.streaming import Moments
 
 if TYPE_CHECKING:
     from .feed import Feed
@@ -56,10 +58,11 @@ _EMBEDDING_HEADS = ("attention", "gated-attention", "deep-sets")
 # With bags longer than this, and ten times the mean, "auto" does not pad with black instances.
 _LONGEST_PADDED = 2048
 _COLLAPSE_SAMPLE = 200
-_TINY = 1e-45
+_BACKBONES = ("auto", "paper", "small-conv", "dense")
+_KERAS_SUFFIX = ".keras"
 
 
-class KerasMIL(NetworkClassifier):
+class KerasMIL(BagModel):
     """A neural network over bags. The defaults are Grahn's (2021).
 
     It needs Keras: the `tf` extra, or the `keras` extra with PyTorch or JAX as its backend.
@@ -106,10 +109,12 @@ class KerasMIL(NetworkClassifier):
     (116,)
     """
 
-    SAVED_SUFFIX: ClassVar[str] = ".keras"
+    _READING = readings.SHARES
+    _STREAMS = True
+    extra = "tf"
     CONSTRAINTS: ClassVar[Constraints] = {
         "head": one_of(*HEADS),
-        "backbone": either(one_of("auto", "paper", "small-conv", "dense"), FUNCTION),
+        "backbone": either(one_of(*_BACKBONES), FUNCTION),
         "epochs": whole(1),
         "batch_size": whole(1),
         "padding": one_of("auto", "black", "mask"),
@@ -146,15 +151,37 @@ class KerasMIL(NetworkClassifier):
         self.random_state = random_state
 
     @property
-    def multiclass(self) -> bool:
+    def multiclass(self) -> bool:  # type: ignore[override]
         """Whether the head takes more than two classes at once."""
         return self.head in _EMBEDDING_HEADS
 
     @property
-    def revision(self) -> int:
+    def revision(self) -> int:  # type: ignore[override]
         """A number that rises whenever a release changes this model's predictions."""
-        # In revision 1, a user's backbone could be shared between fits.
         return 2 if callable(self.backbone) else 1
+
+    @property
+    def saved_suffix(self) -> str:
+        """Only a `.keras` file can hold the layers of a backbone of your own."""
+        return "" if self.backbone in _BACKBONES else _KERAS_SUFFIX
+
+    def fit(self, bags: BagsLike, y: Any = None, validation: Bags | None = None) -> Self:
+        """Learn from labelled bags.
+
+        Parameters
+        ----------
+        bags : Bags, or a list of arrays
+            If they have `groups`, `validation_fraction` keeps each group together.
+        y : array of shape (bags,), optional
+            By default, `bags.labels`.
+        validation : Bags, optional
+            Labelled bags to choose the epoch on, in place of `validation_fraction`.
+
+        Returns
+        -------
+        self
+        """
+        return self._checked_fit(bags, y, validation=validation)
 
     def class_scores(self, bags: BagsLike) -> Array:
         """Give the head's outputs as they are.
@@ -168,56 +195,7 @@ class KerasMIL(NetworkClassifier):
         array of shape (bags, classes)
             In the order of `classes_`. For max-pool and noisy-and they need not sum to 1.
         """
-        return self._in_order_of_classes(self._outputs(bags))
-
-    def predict_proba(self, bags: BagsLike) -> Array:
-        """Estimate the probability of each class.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags, classes)
-            In the order of `classes_`.
-        """
-        return _normalised(self.class_scores(bags))
-
-    def predict(self, bags: BagsLike) -> Array:
-        """Predict the label of each bag.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (bags,)
-            Labels from `classes_`.
-        """
-        return self._labels_of(self._outputs(bags))
-
-    def instance_scores(self, bags: BagsLike) -> Array:
-        """Score each instance by its log-odds as a bag of its own.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (total,)
-            One score for each row of `bags.instances`. It rises with the positive class, or with
-            more than two classes, with the class that the bag is given.
-        """
-        feed = self._feed(self._checked(bags))
-        logs = np.log(_normalised(self._steps.instance_outputs(feed)))
-        if len(self.classes_) > 2:
-            answers = np.repeat(self._outputs(bags).argmax(1), feed.bags.sizes)
-            return np.asarray(logs[np.arange(len(logs)), answers])
-        scores: Array = logs[:, 1] - logs[:, 0]
-        return scores
+        return self._in_order_of_classes(self._scores(self._checked(bags)))
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model to a file that `KerasMIL.load` opens.
@@ -225,19 +203,21 @@ class KerasMIL(NetworkClassifier):
         Parameters
         ----------
         path : path
-            It must end in .keras.
+            If it ends in .keras, it is Keras's own kind of file. Otherwise it holds plain arrays.
         """
         from .saving import save
 
         self._check_fitted()
-        save(self, Path(path))
+        if Path(path).suffix == _KERAS_SUFFIX:
+            return save(self, Path(path).expanduser())
+        return super().save(path)
 
     @classmethod
-    def load(cls, path: PathLike) -> "KerasMIL":
+    def load(cls, path: PathLike) -> Self:  # type: ignore[override]
         """Open a model that `save` wrote.
 
-        It is opened in Keras's safe mode, which refuses Python code in the file's description.
-        That is no sandbox, so open only files from people whom you trust.
+        A .keras file is opened in Keras's safe mode, which refuses Python code in its description.
+        That is no sandbox, so open such files only from people whom you trust.
 
         Parameters
         ----------
@@ -250,7 +230,30 @@ class KerasMIL(NetworkClassifier):
         """
         from .saving import load
 
-        model: KerasMIL = load(cls, Path(path))
+        if Path(path).suffix != _KERAS_SUFFIX:
+            return super().load(path)
+        model: Self = load(cls, Path(path).expanduser())
+        return model
+
+    def __saved_state__(self) -> State:
+        if self.saved_suffix:
+            raise UnsavableError(
+                "Only a .keras file can hold a backbone of your own. Save this KerasMIL by itself, "
+                "under a name that ends in .keras."
+            )
+        state = super().__saved_state__()
+        state.pop("_steps", None)
+        network = state.pop("network_")
+        return state | {"weights": network.get_weights(), "masked": network.masked}
+
+    @classmethod
+    def __from_saved__(cls, parameters: State, state: State, options: State) -> Self:
+        weights = state.pop("weights")
+        masked = state.pop("masked")
+        model = super().__from_saved__(parameters, state, options)
+        with generators_restored():
+            model._build(1, len(model.classes_), masked)
+        model.network_.set_weights(weights)
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -262,7 +265,7 @@ class KerasMIL(NetworkClassifier):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        super().__setstate__(state)
         if "network_" in state:
             from .saving import load_network
 
@@ -276,18 +279,23 @@ class KerasMIL(NetworkClassifier):
 
         return steps_for(self.network_)
 
-    def _outputs(self, bags: BagsLike) -> Array:
-        """The head's outputs for each class. Of two, the positive one comes last."""
-        feed = self._feed(self._checked(bags))
-        return self._steps.outputs(feed, np.arange(len(feed.bags)))
+    def _scores(self, bags: Bags) -> Array:
+        return self._steps.outputs(self._feed(bags), np.arange(len(bags)))
 
-    def _learn(self, bags: Bags, targets: Array, validation: Bags | None) -> None:
+    def _instance_scores(self, bags: Bags) -> Array:
+        logs = np.log(readings.normalised(self._steps.instance_outputs(self._feed(bags))))
+        if len(self.classes_) == 2:
+            return np.asarray(logs[:, 1] - logs[:, 0])
+        answers = np.repeat(self._scores(bags).argmax(1), bags.sizes)
+        return np.asarray(logs[np.arange(len(logs)), answers])
+
+    def _fit(self, bags: Bags, validation: Bags | None = None) -> None:
         # Keras is seeded only if it has been imported.
         from .. import keras_imports  # noqa: F401
 
         seed = seed_from(self.random_state)
         with generators_restored(), seeded(seed):
-            self._fit_seeded(replaced(bags, labels=targets), validation, seed)
+            self._fit_seeded(bags, validation, seed)
 
     def _fit_seeded(self, bags: Bags, validation: Bags | None, seed: int) -> None:
         assert bags.labels is not None
@@ -314,7 +322,8 @@ class KerasMIL(NetworkClassifier):
             self._train(feed, epochs, feed, np.flatnonzero(is_held))
         else:
             self._train(feed, epochs, self._feed(validation), np.arange(len(validation)))
-        self.collapsed_ = self._has_collapsed(feed, np.random.RandomState(seed).permutation(train))
+        sample = np.random.RandomState(seed).permutation(train)[:_COLLAPSE_SAMPLE]
+        self.collapsed_ = are_all_alike(self._steps.outputs(feed, sample))
         if self.collapsed_:
             warnings.warn(
                 f"{self.head} collapsed: it gives one score to every training bag.", stacklevel=4
@@ -358,7 +367,7 @@ class KerasMIL(NetworkClassifier):
                 raise InputError(f"The loss became NaN in epoch {epoch}. Lower learning_rate.")
             record = {"loss": loss / count, "accuracy": correct / count}
             if len(validation):
-                outputs = _normalised(self._steps.outputs(validation_feed, validation))
+                outputs = readings.normalised(self._steps.outputs(validation_feed, validation))
                 targets = np.asarray(validation_feed.bags.labels)[validation]
                 right = outputs[np.arange(len(outputs)), targets]
                 record["val_loss"] = -np.log(right.clip(1e-7)).mean()
@@ -369,9 +378,6 @@ class KerasMIL(NetworkClassifier):
                 self.history_.setdefault(name, []).append(float(value))
         if best is not None:
             self.network_.set_weights(best)
-
-    def _has_collapsed(self, feed: "Feed", bags: Array) -> bool:
-        return are_all_alike(self._steps.outputs(feed, bags[:_COLLAPSE_SAMPLE]))
 
     def _feed(self, bags: Bags, *, training: bool = False) -> "Feed":
         from .feed import Feed
@@ -406,7 +412,7 @@ def _scaling(bags: Bags) -> tuple[Array, Array]:
         if len(shape) > 1:
             return np.zeros(shape, np.float32), np.array(moments.largest, np.float32)
         spread = np.sqrt(np.where(moments.variance > 0, moments.variance, 1))
-        return moments.mean.astype(np.float32), spread.astype(np.float32)
+        return precise_enough(moments.mean, np.sqrt(moments.variance)), spread.astype(np.float32)
     instances = bags.instances
     if instances.ndim == 2:
         centre = instances.mean(0, dtype=np.float64)
@@ -414,12 +420,6 @@ def _scaling(bags: Bags) -> tuple[Array, Array]:
         return centre, spread
     largest = max(float(instances.max()), -float(instances.min())) or 1
     return np.zeros(shape, np.float32), np.array(largest, np.float32)
-
-
-def _normalised(outputs: Array) -> Array:
-    positive = outputs.astype(np.float64) + _TINY
-    shares: Array = positive / positive.sum(1, keepdims=True)
-    return shares
 
 
 def image_classifier(shape: tuple[int, ...] = (28, 28, 1), classes: int = 10) -> Any:

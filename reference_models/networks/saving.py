@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.core.feature_names import remember_features
-from mil_benchmarks.utils.errors import FormatError, InputError
+from mil_benchmarks.utils.errors import FormatError
 from mil_benchmarks.utils.files import atomic_path, check_format_version, writing
 from mil_benchmarks.utils.schemas import OBJECT, check_schema, record
 
@@ -28,8 +28,6 @@ _SCHEMA = record(
 
 
 def save(model: Any, path: Path) -> None:
-    if path.suffix != ".keras":
-        raise InputError(f"The name {path.name} must end in .keras.")
     parameters = model.get_params(deep=False)
     if callable(model.backbone):
         parameters["backbone"] = "custom"  # Its layers are saved; the function cannot be.
@@ -64,6 +62,7 @@ def load(estimator: Any, path: Path) -> Any:
         model.__dict__.update({name: np.array(*notes["arrays"][name]) for name in _ARRAYS})
         model.instance_shape_ = tuple(notes["instance_shape"])
         model.network_ = network
+        model.kind_ = "classes"
         # Older files have neither of these.
         model.positive_class_ = model.classes_[notes.get("positive_position", 1)]
         remember_features(model, notes.get("feature_names"))

@@ -11,11 +11,11 @@ from torch import Tensor
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
+from ..common.scaling import FeatureScaling
 from .devices import memory_explained, sent
 from .inputs import Inputs
 from .instance_pool import InstancePool
 from .positions import spacing_of
-from .scaling import FeatureScaling
 
 # A pass through a module costs about as much as this many padded instances.
 _INSTANCES_PER_PASS = 256
@@ -38,7 +38,9 @@ class Batches:
         self._coords = coords
         self._spacings: dict[int, float] = {}
         self._shape = scaling.centre.shape
-        self._centre = self.tensor(scaling.centre.ravel())
+        # Not every GPU has doubles, so a centre that needs them is subtracted on the host.
+        self._far_centre = scaling.centre if scaling.centre.dtype == np.float64 else None
+        self._centre = self.tensor(scaling.centre.ravel().astype(np.float32))
         self._factor = self.tensor(scaling.factor.ravel())
         is_halved = precision == "bf16" and scaling.bears_bfloat16
         self._source = bags.store.pool
@@ -97,6 +99,10 @@ class Batches:
         return self._spacings[bag]
 
     def _scaled(self, whole: list[Array], wanted: list[Array]) -> Tensor:
+        if self._far_centre is not None:
+            read = self._source.take(self._rows[np.concatenate(wanted)]).reshape(-1, *self._shape)
+            centred = self.tensor((read - self._far_centre).astype(np.float32))
+            return centred.mul_(self._factor.view(self._shape))
         in_pool = ([self._rows[rows] for rows in each] for each in (whole, wanted))
         values = self._pool.take(self._source, *in_pool)
         # The difference is a new tensor, so a module may write to its input.

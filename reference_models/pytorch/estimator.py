@@ -1,6 +1,5 @@
 """`TorchMIL`: any PyTorch module over bags, as a scikit-learn estimator."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -12,19 +11,18 @@ from scipy.special import log_softmax
 from sklearn.base import clone
 
 from mil_benchmarks.core import run_memory
-from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, large_bags_named, replaced
+from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, large_bags_named
 from mil_benchmarks.kinds import CLASSES
 from mil_benchmarks.kinds.metrics import metrics_of
 from mil_benchmarks.utils.arrays import Array, are_all_alike
 from mil_benchmarks.utils.errors import InputError, needs_extra
 from mil_benchmarks.utils.frameworks import keep_triton_from_crashing
-from mil_benchmarks.utils.seeding import generators_restored
 from mil_benchmarks.utils.settings import PathLike
 
-from ..bag_model import seed_from
-from ..base import LogitClassifier, NetworkClassifier
-from ..holding_out import HELD_SHARE, has_enough_to_hold_out
-from ..parameters import (
+from ..base import BagModel, State
+from ..common import readings
+from ..common.inner_folds import share_to_hold_out
+from ..common.parameters import (
     CLASS_WEIGHT,
     FLAG,
     FUNCTION,
@@ -36,21 +34,19 @@ from ..parameters import (
     Constraints,
     either,
     one_of,
+    seed_from,
     whole,
 )
-from .aggregators import Aggregator
-from .scaling import SCALINGS
+from ..common.scaling import SCALINGS
+from .aggregators import Aggregator, aggregator_saved_as
 
 if TYPE_CHECKING:
-    from .batches import Batches
-    from .objectives import Objective
-    from .passes import Passes
+    from .network import Network
 
 _MODULE_MAKER = Allowed(
     "a function from (instance_shape, classes) to a new module, so that each fit starts afresh",
     lambda value: callable(value) and (isinstance(value, type) or not hasattr(value, "state_dict")),
 )
-# Before 2, layers could be shared between fits. Before 3, a loss or a sigmoid could be misread.
 _REVISION_OF_USERS_CODE = 3
 _KINDS = ("classes", "regression", "survival", "multilabel")
 _COLLAPSE_SAMPLES = (8, 200)
@@ -58,7 +54,7 @@ _OF_MODULE = "module__"
 _OPTIONAL_FUNCTION = either(FUNCTION, one_of(None))
 
 
-class TorchMIL(LogitClassifier, NetworkClassifier):
+class TorchMIL(BagModel):
     """Trains a PyTorch module on bags. It needs the `torch` extra.
 
     The module's `forward(x, mask)` gets padded bags of the shape `(bags, instances,
@@ -157,7 +153,10 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
     (116,)
     """
 
+    _READING = readings.LOGITS
+    _STREAMS = True
     copies_its_input = True
+    extra = "torch"
     CONSTRAINTS: ClassVar[Constraints] = {
         "make_module": _MODULE_MAKER,
         "epochs": whole(1),
@@ -246,7 +245,7 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
             setattr(self, name, value)
 
     @property
-    def revision(self) -> int:
+    def revision(self) -> int:  # type: ignore[override]
         """A number that rises whenever a release changes this model's predictions."""
         if isinstance(self.make_module, Aggregator) and self.loss is None:
             return self.make_module.revision
@@ -259,15 +258,21 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         return tuple(kind for kind in kinds if self.multiclass or kind != "multilabel")
 
     @property
-    def sets_own_direction(self) -> bool:
+    def sets_own_direction(self) -> bool:  # type: ignore[override]
         """Whether our own loss made a higher answer mean a higher risk."""
-        return type(self._objective).__name__ != "PartialLikelihood"
+        return type(self._network.objective).__name__ != "PartialLikelihood"
 
     @property
     def unrecorded_parameters(self) -> list[str]:
         """What a submission leaves out: a callback, and the defaults that older ones imply."""
         implied = {"precision": "32", "stop_on": "loss"}
         return ["on_epoch", *(name for name, value in implied.items() if vars(self)[name] == value)]
+
+    @property
+    def module_parameters(self) -> dict[str, Any]:
+        """What `make_module` is given by name."""
+        given = ((name, each) for name, each in vars(self).items() if name.startswith(_OF_MODULE))
+        return {name.removeprefix(_OF_MODULE): each for name, each in given}
 
     def __sklearn_clone__(self) -> Self:
         # Every fit reports to the same callback, and not to a copy.
@@ -303,10 +308,10 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         self
         """
         bags = as_bags(bags)
-        self._label_kind = bags.kind if bags.kind != CLASSES else self._kind_of(bags)
-        self._given_headline = headline
         with run_memory.held(), large_bags_named(bags, validation):
-            return self._fit_labelled(bags, y, validation)
+            return self._checked_fit(
+                bags, y, validation=validation, headline=headline, given_kind=bags.kind
+            )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters, with the module's.
@@ -320,7 +325,7 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         -------
         dict
         """
-        of_module = {name: v for name, v in vars(self).items() if name.startswith(_OF_MODULE)}
+        of_module = {_OF_MODULE + name: each for name, each in self.module_parameters.items()}
         return dict(super().get_params(deep)) | of_module
 
     def set_params(self, **parameters: Any) -> Self:
@@ -340,37 +345,6 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         super().set_params(**parameters)
         return self
 
-    def instance_scores(self, bags: BagsLike) -> Array:
-        """Score each instance as the module does, or else as a bag of its own.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (total,)
-            One score for each row of `bags.instances`. As a bag of its own, it rises with the
-            positive class, or with more than two classes, with the class that its bag is given.
-        """
-        bags = self._checked(bags)
-        passes = self._passes
-        batches = self._batches(bags)
-        own = passes.own_instance_scores(batches, "instance_scores")
-        if own is not None and own.shape[1] == 1:
-            return own[:, 0]
-        if own is not None and own.shape[1] != self._objective.outputs:
-            raise InputError(
-                f"The module gives {own.shape[1]} scores for each instance. Give one, or one for "
-                f"each of its {self._objective.outputs} outputs."
-            )
-        logits = passes.logits_of_instances(batches) if own is None else own
-        if not self._has_classes:
-            return self._objective.answers(logits).astype(np.float32)
-        if len(self.classes_) == 2:
-            return np.diff(logits)[:, 0].astype(np.float32)
-        return self._of_given_class(log_softmax(logits, axis=1), bags)
-
     def attention(self, bags: BagsLike) -> Array:
         """Give the weight of each instance, from the module's `attention(x, mask)`.
 
@@ -384,10 +358,11 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
             It says how much an instance counts in its bag, and not for which label.
         """
         bags = self._checked(bags)
-        weights = self._passes.own_instance_scores(self._batches(bags), "attention")
+        batches = self._network.batches(self, bags)
+        weights = self._network.passes(self).own_instance_scores(batches, "attention")
         if weights is None:
             raise InputError(f"{type(self.module_).__name__} has no method attention(x, mask).")
-        if self._has_classes and weights.shape[1] == len(self.classes_):
+        if self._kind.has_classes and weights.shape[1] == len(self.classes_):
             return self._of_given_class(weights, bags)
         return np.asarray(weights.mean(1))
 
@@ -405,23 +380,7 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         """
         from .flops import flops_of
 
-        return flops_of(partial(self._logits, self._checked(bags)), self.module_)
-
-    def _of_given_class(self, columns: Array, bags: Bags) -> Array:
-        answers = np.repeat(self._logits(bags).argmax(1), bags.sizes)
-        return np.asarray(columns[np.arange(len(columns)), answers], np.float32)
-
-    def save(self, path: PathLike) -> None:
-        """Write the weights, the scaling and the labels to a file that `TorchMIL.load` opens.
-
-        Parameters
-        ----------
-        path : path
-        """
-        from .saving import save
-
-        self._check_fitted()
-        save(self, path)
+        return flops_of(partial(self._network.logits, self, self._checked(bags)), self.module_)
 
     @classmethod
     def load(
@@ -442,112 +401,90 @@ class TorchMIL(LogitClassifier, NetworkClassifier):
         TorchMIL
             A fitted one.
         """
-        _import_torch()
-        from .saving import load
+        return super().load(path, make_module=make_module, **parameters)
 
-        model: Self = load(cls, path, make_module, parameters)
-        return model
-
-    def _learn(self, bags: Bags, targets: Array, validation: Bags | None) -> None:
+    def _fit(
+        self,
+        bags: Bags,
+        validation: Bags | None = None,
+        headline: str | None = None,
+        given_kind: str = CLASSES,
+    ) -> None:
+        """Grades are learned as classes, but `given_kind` keeps their metrics."""
         _import_torch()
-        from .fits import fit_module
-        from .objectives import CrossEntropy
+        from .fits import Fit
 
         seed = seed_from(self.random_state)
-        train, validation = self._parts(replaced(bags, labels=targets), validation, seed)
-        classes = int(targets.max()) + 1
-        labels = np.asarray(train.labels)
-        self._objective: Objective = CrossEntropy.of(
-            labels, classes, balanced=bool(self.class_weight)
-        )
-        fit_module(self, train, validation, seed)
-        self._warn_of_collapse(train)
-
-    def _learn_values(self, bags: Bags, validation: Bags | None) -> None:
-        _import_torch()
-        from .fits import fit_module
-        from .module_calls import ModuleCalls
-        from .objectives import objective_for
-
-        if self.class_weight:
-            raise InputError(f"class_weight is for classes, not for {bags.kind}. Leave it out.")
-        seed = seed_from(self.random_state)
-        train, validation = self._parts(bags, validation, seed)
-        labels = np.asarray(train.labels)
-        usual, beside_own = (
-            objective_for(bags.kind, labels, has_own_loss=each) for each in (False, True)
-        )
-        self._objective = usual
-        if type(beside_own) is not type(usual):
-            with generators_restored():
-                calls = ModuleCalls(self._own_module(train.instance_shape), usual, self.loss)
-            self._objective = beside_own if calls.has_own_bag_loss else usual
-        fit_module(self, train, validation, seed)
-        self._warn_of_collapse(train)
-
-    def _outputs(self, bags: Bags) -> Array:
-        logits = self._logits(bags)
-        return logits if self._has_classes else self._objective.answers(logits)
-
-    def _parts(self, bags: Bags, validation: Bags | None, seed: int) -> tuple[Bags, Bags | None]:
         share = self.validation_fraction
-        if isinstance(share, str):
-            share = HELD_SHARE if has_enough_to_hold_out(bags) else 0.0
+        share = share_to_hold_out(bags) if isinstance(share, str) else share
         if validation is None and share:
-            return bags.split(share, seed=seed % 2**31)
-        return bags, validation
+            bags, validation = bags.split(share, seed=seed % 2**31)
+        kind = bags.kind if given_kind == CLASSES else given_kind
+        self._network: Network = Fit(self, bags, validation, seed, kind, headline).run()
+        self._warn_of_collapse(bags)
 
-    def _own_module(self, instance_shape: tuple[int, ...]) -> Any:
-        from .own_modules import own_module
+    def _scores(self, bags: Bags) -> Array:
+        logits = self._network.logits(self, bags)
+        return logits if self._kind.has_classes else self._network.objective.answers(logits)
 
-        given = {
-            name.removeprefix(_OF_MODULE): value
-            for name, value in vars(self).items()
-            if name.startswith(_OF_MODULE)
-        }
-        if "kind" in inspect.signature(self.make_module).parameters:
-            given.setdefault("kind", self._objective.kind)
-        make = partial(self.make_module, instance_shape, self._objective.outputs, **given)
-        try:
-            inspect.signature(self.make_module).bind(*make.args, **given)
-        except TypeError as error:
+    def _instance_scores(self, bags: Bags) -> Array:
+        objective = self._network.objective
+        passes = self._network.passes(self)
+        batches = self._network.batches(self, bags)
+        own = passes.own_instance_scores(batches, "instance_scores")
+        if own is not None and own.shape[1] == 1:
+            return own[:, 0]
+        if own is not None and own.shape[1] != objective.outputs:
             raise InputError(
-                "make_module is called with the instance shape, the number of classes and each "
-                f"module__ parameter, but: {error}."
-            ) from None
-        return own_module(make)
+                f"The module gives {own.shape[1]} scores for each instance. Give one, or one for "
+                f"each of its {objective.outputs} outputs."
+            )
+        logits = passes.logits_of_instances(batches) if own is None else own
+        if not self._kind.has_classes:
+            return objective.answers(logits)
+        if len(self.classes_) == 2:
+            return np.diff(logits)[:, 0]
+        return self._of_given_class(log_softmax(logits, axis=1), bags)
+
+    def _of_given_class(self, columns: Array, bags: Bags) -> Array:
+        answers = np.repeat(self._scores(bags).argmax(1), bags.sizes)
+        return np.asarray(columns[np.arange(len(columns)), answers], np.float32)
 
     def _warn_of_collapse(self, bags: Bags) -> None:
         """It looks at few bags first, because they may be large and on disk."""
         order = np.random.RandomState(0).permutation(len(bags))
-        if all(are_all_alike(self._logits(bags[order[:count]])) for count in _COLLAPSE_SAMPLES):
+        samples = (bags[order[:count]] for count in _COLLAPSE_SAMPLES)
+        if all(are_all_alike(self._network.logits(self, each)) for each in samples):
             title = type(self.module_).__name__
             warnings.warn(
                 f"{title} collapsed: it gives one score to every training bag.", stacklevel=5
             )
 
-    def _logits(self, bags: Bags) -> Array:
-        return self._passes.logits(self._batches(bags))
+    def __saved_state__(self) -> State:
+        from .saving import described
 
-    @property
-    def _passes(self) -> "Passes":
-        from .module_calls import ModuleCalls
-        from .passes import Passes
+        state = super().__saved_state__()
+        del state["module_"]
+        state["network"] = described(self, state.pop("_network"))
+        return state
 
-        calls = ModuleCalls(self.module_, self._objective, self.loss)
-        calls.adapter.gives_sparse_adjacency = self._has_sparse_adjacency
-        calls.adapter.epoch = self.best_epoch_
-        calls.link = self._link
-        return Passes(calls, self._abilities, self.max_instances)
+    @classmethod
+    def __from_saved__(cls, parameters: State, state: State, options: State) -> Self:
+        _import_torch()
+        from .saving import restored
 
-    def _batches(self, bags: Bags) -> "Batches":
-        from .batches import Batches
-        from .devices import CPU
-        from .positions import coords_of
-
-        device = next((each.device for each in self.module_.parameters()), CPU)
-        coords = coords_of(bags, self.positions) if self._needs_positions else None
-        return Batches(bags, self.scaling_, device, coords, self.precision)
+        saved = state.pop("network")
+        make_module = options.get("make_module") or aggregator_saved_as(saved["own_maker"])
+        if make_module is None:
+            raise InputError(
+                f"The file holds the weights of {saved['title']}, and no code. Give make_module= "
+                "(--module package.module:Name), as it was for training."
+            )
+        # The device of training need not be here.
+        given = {**parameters, "device": "auto", **options, "make_module": make_module}
+        model = super().__from_saved__(given, state, options)
+        model._network = restored(model, saved)
+        return model
 
 
 def _import_torch() -> None:

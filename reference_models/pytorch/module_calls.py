@@ -93,7 +93,8 @@ class ModuleCalls:
         output = self._joined_output(passes)
         with without_autocast(targets.device):
             losses = self._bag_losses(output, targets)
-        if self.returns_loss:
+        # A module may return its loss in training alone.
+        if self.returns_loss and module_outputs.loss_in(output) is not None:
             extra = _named(module_outputs.loss_in(output), "extra_loss")
             losses |= {name + "_extra" * (name in losses): part for name, part in extra.items()}
         return losses

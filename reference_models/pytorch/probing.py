@@ -1,7 +1,7 @@
 """Finds out, by trying, how a module must be given its bags to be trained as it is written."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -187,7 +187,7 @@ class Probe:
         probe = LossProbe(calls, passes, self._targets, self._seeded, together)
         if calls.has_own_bag_loss:
             # Dropout would hide that the loss of several bags is the mean of each one's.
-            with _training(self.module, lambda layer: "Dropout" not in type(layer).__name__):
+            with _training(self.module, _is_no_dropout):
                 probe.choose_form()
         with _training(self.module):
             probe.note_returned_loss()
@@ -239,7 +239,8 @@ class Probe:
             return False
         if self.calls.given_loss is not None or not self.calls.has_own_loss:
             return True
-        return self._agree(mean_loss_alone, lambda: self._loss(self._bags(_FIRST)))
+        with _training(self.module, _is_no_dropout) if self.calls.returns_loss else nullcontext():
+            return self._agree(mean_loss_alone, lambda: self._loss(self._bags(_FIRST)))
 
     def _pads_right(self) -> bool:
         if not self._padding_keeps(self.calls.logits):
@@ -248,7 +249,7 @@ class Probe:
 
     def _pads_right_in_training(self) -> bool:
         """Random layers stay off, because padding would change their draws."""
-        with _training(self.module, lambda layer: "Dropout" not in type(layer).__name__):
+        with _training(self.module, _is_no_dropout):
             first, again = (self._trial(lambda: self._loss(self._bags(_FIRST))) for _ in range(2))
             if _are_close(first, again, 1e-6):
                 return self._padding_keeps(self._loss)
@@ -343,6 +344,10 @@ def _training(module: Any, is_on: Callable[[Any], bool] = lambda _: True) -> Ite
         yield
     finally:
         module.eval()
+
+
+def _is_no_dropout(layer: Any) -> bool:
+    return "Dropout" not in type(layer).__name__
 
 
 def _is_batch_norm(layer: Any) -> bool:

@@ -4,42 +4,27 @@ from abc import abstractmethod
 
 import numpy as np
 
-from mil_benchmarks.core.bags import Bags, BagsLike
+from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
 
-from ..base import MarginClassifier
-from ..features import training_vectors
-from ..search import Searching
+from ..common.features import training_vectors
 from .gram import MAX_GRAM_INSTANCES, solve
+from .search import Searching
 
 _SCORED_AT_ONCE = 2000
 
 
-class BagLevelClassifier(Searching, MarginClassifier):
+class BagLevelClassifier(Searching):
     scaling: str
 
-    def instance_scores(self, bags: BagsLike) -> Array:
-        """Score each instance as a bag of its own.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (total,)
-            One score for each row of `bags.instances`. It rises with the positive class.
-        """
-        instances = self._checked(bags).instances
-        return self._bag_scores(Bags(instances, np.ones(len(instances), int))).astype(np.float32)
-
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
+        positive = np.asarray(bags.labels) == 1
         check_dense_size(self, len(bags), len(bags), "bags by bags")
         self.scaling_, vectors, _ = training_vectors(bags, self.scaling)
         self._fit_vectors(vectors, positive)
 
-    def _bag_scores(self, bags: Bags) -> Array:
+    def _scores(self, bags: Bags) -> Array:
         pieces = (bags[at : at + _SCORED_AT_ONCE] for at in range(0, len(bags), _SCORED_AT_ONCE))
         scores = np.concatenate([self._score_vectors(self.scaling_.vectors(p)) for p in pieces])
         return np.asarray(scores - self.threshold_)

@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from mil_benchmarks.utils.arrays import Array
 
-from ..features import blocks, distance_matrix, gaussian, kernel_matrix, kernel_sums
+from ..common.features import blocks, distance_matrix, gaussian, kernel_matrix, kernel_sums
 from .working_sets import solve_by_working_sets
 
 # Beyond this many instances no dense matrix is built, and an SVM is solved by working sets.

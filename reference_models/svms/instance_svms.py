@@ -9,19 +9,18 @@ import numpy as np
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array, argmax_per_bag, mean_per_bag
 
-from ..base import InstanceClassifier
-from ..features import training_vectors
-from ..parameters import (
+from ..common.features import training_vectors
+from ..common.parameters import (
     Constraints,
     whole,
 )
-from ..search import Searching, Trial, Values
 from .gram import Gram, Machine, all_distances
+from .search import Searching, Trial, Values
 
 _SETTLED = 0.01
 
 
-class _InstanceSVM(Searching, InstanceClassifier):
+class _InstanceSVM(Searching):
     """`gamma` and `C` are each a number, or a list to search."""
 
     _FITS_THRESHOLD: ClassVar[bool] = False
@@ -44,7 +43,8 @@ class _InstanceSVM(Searching, InstanceClassifier):
         self.inner_folds = inner_folds
         self.random_state = random_state
 
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
+        positive = np.asarray(bags.labels) == 1
         self.scaling_, bags, _ = training_vectors(bags, self.scaling)
         vectors = self._vectors(bags)
         distances = all_distances(vectors)
@@ -61,6 +61,9 @@ class _InstanceSVM(Searching, InstanceClassifier):
         self.machine_ = self._train(Gram(vectors, gamma, distances), bags, positive, everything, C)[
             0
         ]
+
+    def _scores(self, bags: Bags) -> Array:
+        return np.maximum.reduceat(self._instance_scores(bags), bags.offsets[:-1])
 
     def _instance_scores(self, bags: Bags) -> Array:
         return self.machine_.scores(self.scaling_.apply(bags.instances)) - self.threshold_

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
-from ..features import (
+from ..common.features import (
     blocks,
     distance_blocks,
     gaussian,
@@ -19,8 +19,8 @@ from ..features import (
     squared_distances,
     squared_lengths,
 )
-from ..search import Values
 from .bag_level import BagLevelClassifier
+from .search import Values
 
 # Gives the kernel between one bag's instances, some rows at a time.
 KernelRows = Callable[[], Iterable[tuple[slice, Array]]]

@@ -4,21 +4,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mil_benchmarks.core.bags import Bags, BagsLike
+from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.threads import in_threads
 
-from ..bag_model import seed_from
-from ..base import ProbabilityClassifier
-from ..canonical import canonical_order
-from ..features import SCALINGS, training_vectors
-from ..parameters import RANDOM_STATE, Constraints, one_of, whole
+from ..base import BagModel
+from ..common import readings
+from ..common.canonical import canonical_order
+from ..common.features import SCALINGS, training_vectors
+from ..common.parameters import RANDOM_STATE, Constraints, one_of, seed_from, whole
 
 
-class ISRT(ProbabilityClassifier):
+class ISRT(BagModel):
     """A forest in which each node picks one instance of a bag, and tests one of its features.
 
-    It follows Komárek, Brabec and Somol (2021), and needs the `numba` extra.
+    It follows Komárek, Brabec and Somol (2021), and needs the `numba` extra. An instance's score
+    is the share of the nodes on its bag's paths that picked it, times the bag's probability.
 
     Parameters
     ----------
@@ -40,42 +41,30 @@ class ISRT(ProbabilityClassifier):
         "scaling": one_of(*SCALINGS),
         "random_state": RANDOM_STATE,
     }
+    _READING = readings.PROBABILITIES
+    extra = "numba"
 
     def __init__(self, *, trees: int = 500, scaling: str = "auto", random_state: Any = 0) -> None:
         self.trees = trees
         self.scaling = scaling
         self.random_state = random_state
 
-    def instance_scores(self, bags: BagsLike) -> Array:
-        """Score each instance by the share of the nodes on its bag's paths that picked it.
-
-        The share is multiplied by the bag's probability, so that it compares across bags.
-
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
-
-        Returns
-        -------
-        array of shape (total,)
-            One score for each row of `bags.instances`. It rises with the positive class.
-        """
-        bags = self._checked(bags)
+    def _instance_scores(self, bags: Bags) -> Array:
         probabilities, picked = self._votes(bags)
         per_pick = probabilities / np.add.reduceat(picked, bags.offsets[:-1]).clip(1)
-        return np.asarray(picked * np.repeat(per_pick, bags.sizes), np.float32)
+        return np.asarray(picked * np.repeat(per_pick, bags.sizes))
 
-    def _fit(self, bags: Bags, positive: Array) -> None:
+    def _fit(self, bags: Bags) -> None:
         from .selection_trees import grow
 
         self.scaling_, vectors, _ = training_vectors(bags, self.scaling)
         x = self._stretched(vectors.instances)
         offsets = np.array(bags.offsets)
-        labels = positive * 1
+        labels = np.array(bags.labels)
         seeds = np.random.RandomState(seed_from(self.random_state)).randint(2**31, size=self.trees)
         self.trees_ = in_threads(lambda seed: grow(x, offsets, labels, seed), seeds.tolist())
 
-    def _probabilities(self, bags: Bags) -> Array:
+    def _scores(self, bags: Bags) -> Array:
         return self._votes(bags)[0]
 
     def _votes(self, bags: Bags) -> tuple[Array, Array]:

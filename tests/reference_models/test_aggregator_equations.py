@@ -10,7 +10,7 @@ from scipy.signal import correlate2d
 from scipy.special import expit, log_softmax, softmax
 from scipy.stats import multivariate_normal
 
-from mil_benchmarks.reference_models.panther import mixture_of
+from mil_benchmarks.reference_models.pooled.panther import mixture_of
 from mil_benchmarks.reference_models.pytorch.aggregators import AGGREGATORS
 
 torch = pytest.importorskip("torch")

@@ -37,7 +37,7 @@ def test_balanced_classes_are_told_apart_at_eight_to_one(name):
 def test_a_large_bag_is_summed_in_blocks(name, monkeypatch):
     whole = get_model(name).fit(TRAIN).decision_function(TEST)
     monkeypatch.setattr(set_kernels, "_LARGEST_DENSE_BAG", 1)
-    monkeypatch.setattr("mil_benchmarks.reference_models.features.BLOCK_VALUES", 12)
+    monkeypatch.setattr("mil_benchmarks.reference_models.common.features.BLOCK_VALUES", 12)
     assert get_model(name).fit(TRAIN).decision_function(TEST) == pytest.approx(whole, abs=1e-3)
 
 

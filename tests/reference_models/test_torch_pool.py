@@ -9,7 +9,7 @@ import mil_benchmarks as mb
 from mil_benchmarks.core import run_memory
 from mil_benchmarks.readers.slides.file_pools import FeatureFile
 from mil_benchmarks.reference_models import TorchMIL, get_model
-from mil_benchmarks.reference_models.streaming import Moments
+from mil_benchmarks.reference_models.common.streaming import Moments
 from mil_benchmarks.utils import memory
 from mil_benchmarks.utils.gpu_memory import pool_bytes
 

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,11 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
+from mil_benchmarks.reference_models import OnePerLabel, Tuned, parts_of, searches_in, traits_of
 from mil_benchmarks.scoring.manifest import Manifest
 from mil_benchmarks.storage.stamps import digest_of_files
 from mil_benchmarks.utils.digests import digest_array
 
-from ..fitting.model_outputs import traits_of
-from ..fitting.one_per_label import OnePerLabel
-from ..fitting.searches import searches_in
-from ..fitting.tuned import Tuned
 from .git_state import git_states_of
 from .model_maker import ModelMaker, is_fitted
 from .object_digests import Digester
@@ -103,7 +100,7 @@ def digests_of(model: Any) -> dict[str, str | None]:
 
 def revisions_of(model: Any) -> dict[str, int]:
     """The revision of each reference model in `model`. It rises when predictions change."""
-    revisions = dict(_revisions([model, *_deep_parameters(model).values()]))
+    revisions = dict(_revisions(parts_of(model)))
     # In revision 1 of these, a search selected on accuracy, and each class had its own fit.
     if any(search.scoring is None for search in searches_in(model)):
         revisions["A search without scoring="] = 2
@@ -112,7 +109,7 @@ def revisions_of(model: Any) -> dict[str, int]:
     return revisions
 
 
-def _revisions(parts: list[Any]) -> Iterator[tuple[str, int]]:
+def _revisions(parts: Iterable[Any]) -> Iterator[tuple[str, int]]:
     for part in parts:
         for cls in type(part).__mro__:
             if cls.__module__.startswith("mil_benchmarks.") and hasattr(part, "revision"):
@@ -134,7 +131,7 @@ def best_params_of(model: Any) -> str:
         }
     elif isinstance(model, Pipeline):
         return best_params_of(model[-1])
-    elif type(model).__module__.startswith(REFERENCE_MODELS):
+    elif type(model).__module__.startswith(REFERENCE_MODELS) and not isinstance(model, Tuned):
         return ""
     else:
         chosen = _plain(getattr(model, "best_params_", None))

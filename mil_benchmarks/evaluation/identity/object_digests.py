@@ -8,11 +8,11 @@ Installed libraries are described by name only.
 import copyreg
 import inspect
 import os
-import site
+import re
 import sys
-import sysconfig
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -193,7 +193,7 @@ def is_users_module(module: str | None) -> bool:
     if _is_base(package):
         return False
     file = getattr(sys.modules.get(module or ""), "__file__", None)
-    return file is None or not _is_installed(Path(file))
+    return file is None or not _is_installed(package, Path(file))
 
 
 def _is_other_library(module: str | None) -> bool:
@@ -205,11 +205,17 @@ def _is_base(package: str) -> bool:
     return package in _BASE_LIBRARIES or package in sys.stdlib_module_names
 
 
-def _is_installed(file: Path) -> bool:
-    # A cluster's modules put other environments' folders on the path.
-    return "site-packages" in file.parts or any(map(file.is_relative_to, _library_folders()))
+def _is_installed(package: str, file: Path) -> bool:
+    homes = (each.parent for each in (file, *file.parents) if each.name.split(".")[0] == package)
+    return "site-packages" in file.parts or any(package in _installed_in(home) for home in homes)
 
 
 @cache
-def _library_folders() -> list[str]:
-    return [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib")]
+def _installed_in(folder: Path) -> set[str]:
+    """The packages that an installer has put there. A project's own folder lists its SOURCES."""
+    names: set[str] = set()
+    for each in distributions(path=[str(folder)]):
+        if each.read_text("SOURCES.txt") is None:
+            names.update((each.read_text("top_level.txt") or "").split())
+            names.update(re.findall(r"^\w+", each.read_text("RECORD") or "", re.MULTILINE))
+    return names

@@ -12,6 +12,7 @@ from mil_benchmarks.utils.errors import InputError
 
 from .describe import CODE, FILE, INSTALLED_CODE, REFERENCE_MODELS
 
+_TUNED_IN_0_3 = "mil_benchmarks.evaluation.fitting.tuned"
 _WAYS_OUT = (
     "Results of different runs are never mixed. Choose another folder, or discard these with "
     "overwrite=True (--overwrite)."
@@ -34,7 +35,7 @@ class RunIdentity:
     @classmethod
     def of(cls, manifest: Manifest, truths: Iterable[GroundTruth]) -> "RunIdentity":
         return cls(
-            model=manifest.model,
+            model=manifest.model.replace(_TUNED_IN_0_3, REFERENCE_MODELS),
             parameters=manifest.parameters,
             digests=manifest.digests,
             fingerprints={truth.name: truth.fingerprint for truth in truths},

@@ -1,21 +1,17 @@
 """State that several fits can reach, through which one fold's bags would reach the next."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import packages_distributions
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from mil_benchmarks.utils.allowances import way_to_allow
-from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.errors import RunStoppingError
 
 from .object_digests import Digester, is_network
-
-
-class SharedStateError(InputError):
-    """No later fit can be trusted, so the whole run stops."""
 
 
 def share_a_part(first: Any, second: Any) -> bool:
@@ -25,7 +21,7 @@ def share_a_part(first: Any, second: Any) -> bool:
 
 @contextmanager
 def outside_state_guarded(model: Any) -> Iterator[None]:
-    """Undo and refuse a fit that trains something which no copy of `model` would own.
+    """Refuse a fit that trains something which no copy of `model` would own.
 
     That is a network which its code reaches through a global variable or a closure, or a network,
     dictionary or array on its class.
@@ -34,44 +30,37 @@ def outside_state_guarded(model: Any) -> Iterator[None]:
     digester.digest(model)
     digester.digest_of_classes()
     owned = _changeable_parts(model)
-    watched = [(type(each).__name__, each) for each in digester.networks if id(each) not in owned]
+    watched: list[tuple[str, Any, type | None]] = [
+        (type(each).__name__, each, None) for each in digester.networks if id(each) not in owned
+    ]
     for cls in digester.own_classes:
         for name, value in vars(cls).items():
             if name[0] != "_" and isinstance(value, dict | np.ndarray):
-                watched.append((f"{cls.__name__}.{name}", value))
-    before = [copy.deepcopy(_state_of(part)) for _, part in watched]
-    try:
-        yield
-    finally:
-        changed = []
-        for (name, part), state in zip(watched, before, strict=True):
-            if digester.digest(_state_of(part)) != digester.digest(state):
-                changed.append(name)
-                _restore(part, state)
-    if changed:
-        raise SharedStateError(
-            f"Fitting {type(model).__name__} changed {changed[0]}, which all of its fits share. "
-            "Later folds would know their test bags. Build it inside the model's __init__ or fit. "
-            + way_to_allow("shared_state")
-        )
+                watched.append((f"{cls.__name__}.{name}", value, cls))
+    before = [digester.digest(_state_of(part)) for _, part, _ in watched]
+    yield
+    for (name, part, owner), state in zip(watched, before, strict=True):
+        if digester.digest(_state_of(part)) != state and not _is_of_a_library(owner, model):
+            raise RunStoppingError(
+                f"Fitting {type(model).__name__} changed {name}, which all of its fits share. "
+                "Later folds would know their test bags. Build it inside the model's __init__ or "
+                f"fit. {way_to_allow('shared_state')}"
+            )
+
+
+def _is_of_a_library(cls: type | None, model: Any) -> bool:
+    """One that is installed from its source folder keeps its own books, as any other does."""
+    if cls is None:
+        return False
+    package = cls.__module__.partition(".")[0]
+    is_models_own = package == type(model).__module__.partition(".")[0]
+    return not is_models_own and package in packages_distributions()
 
 
 def _state_of(part: Any) -> Any:
     if hasattr(part, "state_dict"):
         return dict(part.state_dict())
     return part.get_weights() if hasattr(part, "get_weights") else part
-
-
-def _restore(part: Any, state: Any) -> None:
-    if hasattr(part, "state_dict"):
-        part.load_state_dict(state)
-    elif hasattr(part, "get_weights"):
-        part.set_weights(state)
-    elif isinstance(part, dict):
-        part.clear()
-        part.update(state)
-    else:
-        part[...] = state
 
 
 def _changeable_parts(model: Any) -> dict[int, Any]:

@@ -9,6 +9,7 @@ from mil_benchmarks.catalog.loading import open_target
 from mil_benchmarks.catalog.targets import Named, resolve_one
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.reference_models import SIZE, Design, LinearAnswers, column_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.manifest import CONTROL, Manifest
 from mil_benchmarks.scoring.predictions import RepeatPredictions
@@ -20,7 +21,6 @@ from mil_benchmarks.utils.names import names_site
 from mil_benchmarks.utils.settings import PathLike
 from mil_benchmarks.utils.version import __version__
 
-from ..fitting.column_models import SIZE, Design, LinearAnswers, column_of
 from .work_orders import checked_with_ground_truth
 
 BAG_SIZE = "bag size"

@@ -11,7 +11,13 @@ from mil_benchmarks.catalog.loading import open_each
 from mil_benchmarks.catalog.targets import Named, Target, resolve
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.kinds import kind_named
-from mil_benchmarks.reference_models import check_installed, extras_of, get_model
+from mil_benchmarks.reference_models import (
+    Decisions,
+    check_can_learn,
+    check_installed,
+    extras_of,
+    get_model,
+)
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import only_writer
 from mil_benchmarks.utils.allowances import Allow, checked_allow
@@ -22,8 +28,6 @@ from mil_benchmarks.utils.settings import PathLike, environment_restored
 from mil_benchmarks.utils.spinning import stop_spinning
 
 from ..encoders.encoder import Encoder
-from ..fitting.decisions import Decisions
-from ..fitting.fits import check_can_learn
 from . import executors
 from .controls import usual_controls
 from .runs import Plan, Run, folders_for

@@ -9,12 +9,10 @@ import numpy as np
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import Kind
+from mil_benchmarks.reference_models import ModelOnBags, in_single_precision, scores_of
 from mil_benchmarks.scoring.predictions import REMOVAL_SHAPE
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
-
-from ..fitting.model_outputs import ModelOnBags, in_single_precision
-from ..fitting.one_per_label import scores_of
 
 # The model's method for each explanation that is its own.
 OWN_METHODS = {"own": "instance_scores", "attention": "attention"}

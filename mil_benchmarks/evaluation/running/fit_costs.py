@@ -12,10 +12,8 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.reference_models import Unvaried, anonymous, per_label_in
 from mil_benchmarks.utils.gpu_memory import GpuWatch
-
-from ..fitting.model_outputs import anonymous
-from ..fitting.one_per_label import Unvaried, per_label_in
 
 
 class Stopwatch:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.reference_models import column_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import MODELS, SUBMISSION
@@ -15,7 +16,6 @@ from mil_benchmarks.utils.digests import digest_array, digest_json
 from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.names import key_of
 
-from ..fitting.column_models import column_of
 from ..identity import describe
 from ..identity.model_maker import ModelMaker
 from ..saving.saved_models import ModelArchive, check_can_be_saved

@@ -13,25 +13,34 @@ from mil_benchmarks.core import run_memory
 from mil_benchmarks.core.bags import large_bags_named, replaced
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.kinds.answers import ModelOutput
+from mil_benchmarks.reference_models import (
+    Adjustment,
+    Fitter,
+    Tuned,
+    column_of,
+    history_of,
+    output_of,
+    per_label_in,
+)
 from mil_benchmarks.scoring.manifest import Setup
-from mil_benchmarks.utils.errors import DownloadError, InputError, MilBenchmarksError
+from mil_benchmarks.utils.errors import (
+    DownloadError,
+    InputError,
+    MilBenchmarksError,
+    RunStoppingError,
+)
 from mil_benchmarks.utils.fit_context import fitting
 from mil_benchmarks.utils.frameworks import keep_triton_from_crashing, share_gpu_memory
 from mil_benchmarks.utils.seeding import has_torch_drawn, seeded
 
-from ..fitting.column_models import column_of
-from ..fitting.decisions import Adjustment
-from ..fitting.fits import Fitter, Shuffled
-from ..fitting.histories import history_of
-from ..fitting.one_per_label import output_of, per_label_in
-from ..fitting.tuned import Tuned
 from ..identity.describe import best_params_of
 from ..identity.model_maker import ModelMaker
-from ..identity.shared_state import SharedStateError, outside_state_guarded
+from ..identity.shared_state import outside_state_guarded
 from ..saving.saved_models import packed
 from .explainers import Explainer
 from .fit_costs import MemoryWatch, Stopwatch, size_and_arithmetic
 from .machine import SetupWatch
+from .shuffled import Shuffled
 from .work_orders import Wanted, WorkOrder
 
 ONE_PER_LABEL = "one_per_label"
@@ -96,7 +105,7 @@ def run_task(maker: ModelMaker, order: WorkOrder, task: Task) -> TaskResult | Ta
             str(error),
             traceback.format_exc(),
             lacks_source=isinstance(error, DownloadError),
-            stops_run=isinstance(error, SharedStateError),
+            stops_run=isinstance(error, RunStoppingError),
         )
     except Exception as error:
         return TaskFailure(task, f"{type(error).__name__}: {error}", traceback.format_exc())
@@ -176,7 +185,7 @@ def _outputs(
     for name in order.wanted.decisions.covariates:
         column_of(split.test, name)
     model = fitter.fit(train, validation)
-    adjustment = order.wanted.decisions.learned(fitter, train, validation)
+    adjustment = order.wanted.decisions.learned(model, fitter, train, validation)
     costs = dict(zip(("training_seconds", "training_cpu_seconds"), stopwatch.read(), strict=True))
     outputs = []
     for bags in scored:

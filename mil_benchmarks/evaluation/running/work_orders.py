@@ -16,6 +16,7 @@ from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.core.snapshot import ready_to_score, rechecked
 from mil_benchmarks.core.training_changes import TrainingChange
 from mil_benchmarks.kinds.kind import Kind
+from mil_benchmarks.reference_models import Decisions
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.label_files import built_in_ground_truth
 from mil_benchmarks.utils.allowances import Allowed, checked_allow
@@ -23,7 +24,6 @@ from mil_benchmarks.utils.digests import digest_json
 from mil_benchmarks.utils.errors import InputError, SourceError, unknown_name
 from mil_benchmarks.utils.settings import PathLike
 
-from ..fitting.decisions import Decisions
 from .explainers import EXPLANATIONS
 
 

@@ -19,6 +19,7 @@ from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import mean_by_group
 from mil_benchmarks.readers.own_benchmarks import with_groups
+from mil_benchmarks.reference_models import Adjustment, OnePerLabel, output_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.predictions import RepeatPredictions
 from mil_benchmarks.scoring.regrouping import by_patient_if_possible
@@ -32,8 +33,6 @@ from mil_benchmarks.utils.settings import PathLike
 from mil_benchmarks.utils.version import __version__
 
 from ..encoders.encoder import Encoder
-from ..fitting.decisions import Adjustment
-from ..fitting.one_per_label import OnePerLabel, output_of
 from . import saved_models
 from .training_facts import Facts, check_features, check_is_external
 

@@ -1,6 +1,6 @@
 """`models.zip`: each fold's model, and what is known of the bags that it learned from.
 
-It holds no pickle. Opening it runs nothing, and imports no class that it names.
+It holds no pickle. Opening it makes no object but our models, scikit-learn's and plain data.
 """
 
 import io
@@ -8,28 +8,35 @@ import json
 import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from mil_benchmarks.core.benchmark import Benchmark
-from mil_benchmarks.utils import skops_files
+from mil_benchmarks.reference_models import (
+    Adjustment,
+    Ensemble,
+    OnePerLabel,
+    Tuned,
+    Unvaried,
+    class_named,
+    is_search,
+    per_label_in,
+    skops_files,
+)
 from mil_benchmarks.utils.digests import digest_json
 from mil_benchmarks.utils.errors import FormatError, InputError
 from mil_benchmarks.utils.files import check_format_version
 
-from ..fitting.decisions import Adjustment
-from ..fitting.one_per_label import OnePerLabel, Unvaried, per_label_in
-from ..fitting.searches import is_search
-from ..fitting.tuned import Tuned
 from .training_facts import facts_of
 
 # A task's benchmark, seed, repeat and fold.
 _Task = TypeVar("_Task", bound=tuple[str, int, int, int])
-# Version 2 may hold skops files, unvaried labels, covariates and a threshold.
-FORMAT_VERSION = 2
+# Version 2 may hold skops files, unvaried labels, covariates and a threshold. In version 3,
+# every reference model is plain arrays, and covariates and thresholds come with their scale.
+FORMAT_VERSION = 3
 _SKOPS = ".skops"
 _DESCRIPTION = "mil-benchmarks-models.json"
 _PARTS = "parts.json"
@@ -37,19 +44,12 @@ _PARTS = "parts.json"
 
 def check_can_be_saved(model: Any) -> None:
     inner = model.estimator if is_search(model) or isinstance(model, Tuned) else model
-    if _saves_itself(inner):
-        return
-    obstacles = [type(inner).__name__]
-    if type(inner).__module__.startswith("sklearn."):
-        with suppress(Exception):  # Whatever skops cannot describe is refused below.
-            obstacles = skops_files.foreign_parts(skops_files.to_bytes(inner))
-    if obstacles:
-        raise InputError(
-            f"{obstacles[0]} cannot be saved without pickle. save_models takes TorchMIL, KerasMIL, "
-            "the pooled models, scikit-learn's estimators around the pooled models, or a model "
-            "with save(path) and the class method load(path). keep_models=True keeps any model in "
-            "memory."
-        )
+    if not _saves_itself(inner):
+        skops_files.to_bytes(inner)
+    if isinstance(inner, Ensemble) and inner.members:
+        members = inner.members
+        for member in members.values() if isinstance(members, Mapping) else members:
+            check_can_be_saved(member)
 
 
 def _saves_itself(model: Any) -> bool:
@@ -70,7 +70,7 @@ def packed(model: Any, adjustment: Adjustment) -> bytes:
                 described["files"].append(part.label)
                 continue
             # Keras insists on its suffix.
-            suffix = getattr(part, "SAVED_SUFFIX", "") if _saves_itself(part) else _SKOPS
+            suffix = getattr(part, "saved_suffix", "") if _saves_itself(part) else _SKOPS
             described["files"].append(f"{at}{suffix}")
             described["class"] = type(part).__name__
             described["is_ours"] = type(part).__module__.startswith("mil_benchmarks.")
@@ -82,14 +82,10 @@ def packed(model: Any, adjustment: Adjustment) -> bytes:
 
 
 def _save(part: Any, path: Path) -> None:
-    if path.suffix != _SKOPS:
+    if path.suffix == _SKOPS:
+        path.write_bytes(skops_files.to_bytes(part))
+    else:
         part.save(path)
-        return
-    content = skops_files.to_bytes(part)
-    foreign = skops_files.foreign_parts(content)
-    if foreign:
-        raise InputError(f"The fitted model holds {foreign[0]}, which cannot be saved safely.")
-    path.write_bytes(content)
 
 
 def unpacked(
@@ -113,15 +109,13 @@ def unpacked(
 
 
 def _our_class(described: Mapping[str, Any]) -> Any:
-    from mil_benchmarks.reference_models import get_model, list_models
-
-    ours = {type(model).__name__: type(model) for model in map(get_model, list_models())}
-    if not (described["is_ours"] and described["class"] in ours):
+    cls = class_named(described["class"]) if described["is_ours"] else None
+    if cls is None:
         raise InputError(
             f"These models are of your class {str(described['class'])[:100]}. Give it to "
             "Predictor.load as model= (--model package.module:Class)."
         )
-    return ours[described["class"]]
+    return cls
 
 
 def member_of(task: tuple[str, int, int, int]) -> str:

@@ -2,7 +2,7 @@
 
 import shlex
 
-from mil_benchmarks.reference_models import EXTRAS
+from mil_benchmarks.reference_models import MODELS
 from mil_benchmarks.scoring.manifest import CONTROL
 from mil_benchmarks.scoring.scorecards import Scorecard
 
@@ -26,7 +26,7 @@ def _installation(card: Scorecard) -> list[str]:
     entries = (score.ground_truth.entry for score in card.scores.values())
     needed = {_EXTRAS_OF_SOURCE.get(entry.info.source) for entry in entries if entry}
     needed |= {"excel" for name in card.scores if "_msi" in name or "pancancer" in name}
-    described = f"{card.manifest.model} {card.manifest.parameters.get('estimator')}"
-    needed |= {extra for cls, extra in EXTRAS.items() if f":{cls.__name__}" in described}
+    if reference := MODELS.get(reference_name_of(card.manifest)):
+        needed.add(reference.make().extra)
     extras = sorted(filter(None, needed))
     return [f'pip install ".[{",".join(extras)}]"'] if extras else []

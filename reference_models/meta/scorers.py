@@ -1,7 +1,7 @@
 """`scorer`: any of our metrics, for scikit-learn's searches."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +45,6 @@ def scorer(metric: str) -> "Scorer":
 class Scorer:
     """Without `kind` and `width`, they follow from the bags, the labels and the model."""
 
-    SAVES_WITH_SKOPS: ClassVar[bool] = True
     metric: str
     kind: str = ""
     width: int = 0

@@ -6,44 +6,35 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.model_selection import ParameterSampler
 
 from mil_benchmarks.core import run_memory
-from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, replaced
+from mil_benchmarks.core.bags import Bags, BagsLike, as_bags
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.metrics import metric_named
-from mil_benchmarks.reference_models import (
-    check_installed,
-    extras_of,
-    get_model,
-    inner_splits,
-    space_of,
-    with_parameters,
-)
+from mil_benchmarks.utils.arrays import Array, as_array
 from mil_benchmarks.utils.errors import InputError, ModelError, whole_number
 from mil_benchmarks.utils.fit_context import fitting
+from mil_benchmarks.utils.seeding import generators_restored
 
-from .fits import Fitter, kinds_learned_by
-from .one_per_label import output_of
+from ..base import BagModel, State
+from ..common.inner_folds import inner_folds, share_to_hold_out
+from ..common.parameters import RANDOM_STATE, Constraints, seed_from
+from ..registry import check_installed, extras_of, get_model, space_of, with_parameters
+from .fits import Fitter, kinds_learned_by, seeded_copy
+from .one_per_label import OnePerLabel, Unvaried, output_of
 from .scorers import signed_value
 
 Setting = dict[str, Any]
-# What the chosen model answers, if it can.
-_PASSED_ON = {
-    "attention",
-    "classes_",
-    "decision_function",
-    "instance_scores",
-    "predict_proba",
-    "sets_own_direction",
-}
+Split = tuple[Bags, Bags]
+_INNER_FOLDS = 3
 
 
-class Tuned(BaseEstimator):  # type: ignore[misc]
+class Tuned(BagModel):
     """Tries some settings of a model on its training bags, and fits the best one on all of them.
 
     Each setting is scored in the benchmark's headline, on its validation bags if it has any.
@@ -58,7 +49,8 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         The number of settings. The first is the model as it is given, and the others are drawn.
     space : dict, optional
         A list of values, or a SciPy distribution, for each parameter. It is added to the model's
-        own space. A list of one value fixes a parameter.
+        own space. A list of one value fixes a parameter. So does giving the model another value
+        than its default, as an ablation does, unless `space` names that parameter.
     random_state : int
         It seeds the draws, the held-out bags and the model. `evaluate` sets it.
 
@@ -79,7 +71,8 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
 
     multiclass = True
     copies_its_input = True
-    revision = 1
+    revision = 2
+    CONSTRAINTS: ClassVar[Constraints] = {"random_state": RANDOM_STATE}
 
     def __init__(
         self,
@@ -93,10 +86,37 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         self.space = space
         self.random_state = random_state
 
+    def set_params(self, **parameters: Any) -> Self:
+        """Change some parameters.
+
+        Parameters
+        ----------
+        **parameters
+            Those that start with `estimator__` are the model's.
+
+        Returns
+        -------
+        self
+        """
+        if isinstance(parameters.get("estimator"), str):
+            parameters["estimator"] = get_model(parameters["estimator"])
+        super().set_params(**parameters)
+        return self
+
     @property
-    def kinds(self) -> list[str]:
+    def kinds(self) -> tuple[str, ...]:  # type: ignore[override]
         """The kinds of label that it can learn."""
-        return kinds_learned_by(self.estimator)
+        return tuple(kinds_learned_by(self.estimator))
+
+    @property
+    def sets_own_direction(self) -> bool:  # type: ignore[override]
+        """As the chosen model says."""
+        return bool(getattr(self._model, "sets_own_direction", False))
+
+    @property
+    def attention(self) -> Any:
+        """The chosen model's method, if it has one."""
+        return self._model.attention
 
     @property
     def search_grid(self) -> dict[str, Any]:
@@ -120,6 +140,9 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
     @property
     def settings(self) -> list[Setting]:
         """What each trial sets. There are fewer than `trials` if the space has no more."""
+        return self._settings(seed_from(self.random_state))
+
+    def _settings(self, seed: int) -> list[Setting]:
         count = whole_number("trials", self.trials, 1)
         space = self.search_grid
         known = self.estimator.get_params()
@@ -127,7 +150,7 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         default = {name: known[name] for name in space if name in known} | fixed
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The total space of parameters")
-            drawn = list(ParameterSampler(space, count, random_state=self.random_state % 2**32))
+            drawn = list(ParameterSampler(space, count, random_state=seed))
         for name in space:  # A misspelt name must not pass for failed trials.
             with_parameters(clone(self.estimator), {name: drawn[0][name]}, is_checked=False)
         return [default, *(each for each in drawn if each != default)][:count]
@@ -146,13 +169,13 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         ----------
         bags : Bags, or a list of arrays
         y : array, optional
-            By default, `bags.labels`. Classes are numbered from 0.
+            By default, `bags.labels`. Classes may be any numbers or words.
         validation : Bags, optional
             Labelled bags to choose on.
         headline : str, optional
             The metric to choose on. By default, that of the kind of label.
         label_count : int, optional
-            The number of classes or labels. By default, as many as these bags show.
+            The number of classes, if they are numbered from 0 and these bags may lack some.
 
         Returns
         -------
@@ -160,57 +183,82 @@ class Tuned(BaseEstimator):  # type: ignore[misc]
         """
         check_installed(extras_of(self))  # A missing library must not pass for failed trials.
         bags = as_bags(bags)
-        labels = np.asarray(bags.labels if y is None else y)
+        self._label_count = label_count
+        if label_count is None and "ordinal" in kind_named(bags.kind).lineage:
+            self._label_count = int(np.max(bags.labels if y is None else y)) + 1
+        with run_memory.held(), generators_restored():
+            return self._checked_fit(bags, y, validation=validation, headline=headline)
+
+    def _fit(self, bags: Bags, validation: Bags | None = None, headline: str | None = None) -> None:
+        seed = seed_from(self.random_state)
         kind = kind_named(bags.kind)
-        width = label_count or _label_count(labels, has_classes=kind.has_classes)
-        bags = replaced(bags, labels=labels)
-        fitter = Fitter(dict, kind, width, headline or kind.headline(width), self.random_state)
-        splits = [(bags, validation)]
-        if validation is None:
-            splits = inner_splits(bags, self.random_state % 2**31)
-        settings = self.settings
-        fitters = [replace(fitter, new_model=partial(self._new, each)) for each in settings]
-        with run_memory.held():
-            trials = [_trial(at, each, splits, validation) for at, each in enumerate(fitters)]
-            best = _best_of(trials, metric_named(fitter.headline, kind.name).sign)
-            self.best_estimator_ = fitters[best].fit(bags, validation)
+        width = len(vars(self).get("classes_", [None]))
+        fitter = Fitter(dict, kind, width, headline or kind.headline(width), seed)
+        splits = _inner_splits(bags, seed % 2**31) if validation is None else [(bags, validation)]
+        settings = self._settings(seed)
+        makers = (partial(seeded_copy, self.estimator, seed, each) for each in settings)
+        fitters = [replace(fitter, new_model=each) for each in makers]
+        trials = [
+            _trial(at, each.for_parts_of(bags), splits, validation)
+            for at, each in enumerate(fitters)
+        ]
+        best = _best_of(trials, metric_named(fitter.headline, kind.name).sign)
+        self.best_estimator_ = fitters[best].fit(bags, validation)
         self.best_params_ = settings[best]
         self.trials_ = [
             {"trial": at, "settings": _as_json(settings[at]), **each, "is_chosen": at == best}
             for at, each in enumerate(trials)
         ]
-        return self
+        if self._label_count and kind.has_classes:  # Its columns may lack some class.
+            self.classes_ = getattr(self.best_estimator_, "classes_", self.classes_)
 
-    def predict(self, bags: BagsLike) -> Any:
-        """Predict with the chosen model. Its other methods, such as `predict_proba`, are here too.
+    def _classes_of(self, labels: Array) -> tuple[Array, Any]:
+        if self._label_count is None:
+            return super()._classes_of(labels)
+        return np.arange(self._label_count), self._label_count - 1
 
-        Parameters
-        ----------
-        bags : Bags, or a list of arrays
+    def _labels(self, numbers: Array) -> Array:
+        return numbers if self._label_count else super()._labels(numbers)
 
-        Returns
-        -------
-        array
-        """
-        if "best_estimator_" not in vars(self):
-            raise InputError("This Tuned is not fitted. Call fit first.")
-        return self.best_estimator_.predict(bags)
+    def _has(self, method: str) -> bool:
+        return hasattr(self._model, method)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _PASSED_ON:
-            return getattr(vars(self).get("best_estimator_", vars(self).get("estimator")), name)
-        if name == "save" and "best_estimator_" in vars(self):
-            return self.best_estimator_.save
-        raise AttributeError(f"Tuned has no attribute {name!r}")
+    def _answer(self, method: str, bags: Bags) -> Array:
+        return as_array(getattr(self.best_estimator_, method)(bags))
 
-    def _new(self, setting: Setting) -> Any:
-        model = clone(self.estimator)
-        seeds = (name for name in model.get_params() if name.split("__")[-1] == "random_state")
-        return model.set_params(**dict.fromkeys(seeds, self.random_state) | setting)
+    def _instance_scores(self, bags: Bags) -> Array:
+        return self._answer("instance_scores", bags)
+
+    def _usable(self, bags: Bags) -> Bags:
+        return bags  # The model judges them.
+
+    @property
+    def _model(self) -> Any:
+        return self.best_estimator_ if self.__sklearn_is_fitted__() else self.estimator
+
+    def __saved_state__(self) -> State:
+        """The chosen setting may hold code, so it is kept as `trials_` has it."""
+        (chosen,) = (each["settings"] for each in self.trials_ if each["is_chosen"])
+        return super().__saved_state__() | {"best_params_": json.loads(chosen)}
+
+    @classmethod
+    def __from_saved__(cls, parameters: State, state: State, options: State) -> Self:
+        best = state["best_estimator_"]
+        parts = best.estimators_ if isinstance(best, OnePerLabel) else [best]
+        parameters["estimator"] = clone(next(p for p in parts if not isinstance(p, Unvaried)))
+        return super().__from_saved__(parameters, state, options)
+
+
+def _inner_splits(bags: Bags, seed: int) -> list[Split]:
+    """Training and held-out bags: one split, or if there are few bags, one for each inner fold."""
+    share = share_to_hold_out(bags)
+    if share:
+        return [bags.split(share, seed=seed)]
+    return [(bags[~held], bags[held]) for held in inner_folds(bags, _INNER_FOLDS, seed)]
 
 
 def _trial(
-    number: int, fitter: Fitter, splits: list[tuple[Bags, Any]], validation: Bags | None
+    number: int, fitter: Fitter, splits: list[Split], validation: Bags | None
 ) -> dict[str, Any]:
     """Its `score`, as the mean over the splits that have one, or else its `error`."""
     kind = fitter.kind
@@ -237,17 +285,6 @@ def _best_of(trials: list[dict[str, Any]], sign: float) -> int:
     if not scored:
         raise ModelError(f"All {len(trials)} trials failed. The first: {trials[0]['error']}")
     return max(scored, key=lambda at: sign * trials[at]["score"])
-
-
-def _label_count(labels: Any, *, has_classes: bool) -> int:
-    if not has_classes:
-        return int(labels.shape[1]) if labels.ndim > 1 else 1
-    if labels.dtype.kind not in "biu" or labels.min() != 0:
-        raise InputError(
-            "Tuned needs classes that are numbered from 0. Fit it on "
-            "Bags.from_arrays(bags, labels), without y."
-        )
-    return max(2, int(labels.max()) + 1)
 
 
 def _as_json(setting: Setting) -> str:

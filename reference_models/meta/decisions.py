@@ -1,25 +1,22 @@
 """What is learned from a model's scores on inner folds: covariates' weights, and a threshold."""
 
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
-from mil_benchmarks.core.bags import Bags, strata_of
-from mil_benchmarks.core.folds import stratified_folds
+from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.kinds.answers import ModelOutput
-from mil_benchmarks.kinds.classes import are_probabilities
 from mil_benchmarks.kinds.kind import Kind
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
 
+from ..common.inner_folds import inner_folds
 from .column_models import Design, LinearAnswers
 from .fits import Fitter
-from .one_per_label import output_of
+from .held_out import Scale, evidence_in, held_out_scores
 
 _INNER_FOLDS = 5
 _SUREST = 1e-6
@@ -64,27 +61,39 @@ class Decisions:
                 f"A sensitivity or a specificity needs two classes, which {name} lacks."
             )
 
-    def learned(self, fitter: Fitter, train: Bags, validation: Bags | None) -> "Adjustment":
-        """The outer folds' scores would not do, because their models have seen the test bags."""
+    def learned(
+        self, model: Any, fitter: Fitter, train: Bags, validation: Bags | None
+    ) -> "Adjustment":
+        """For `model`, which `fitter` has fitted on `train`.
+
+        The outer folds' scores would not do, because their models have seen the test bags.
+        """
         if not self.recorded:
             return Adjustment()
-        held_out = _on_inner_folds(fitter, train, validation)
-        adjustment = Adjustment()
+        kind = fitter.kind
+        folds = inner_folds(train, _INNER_FOLDS, seed=0)
+        if not folds:
+            raise InputError(
+                "Covariates and thresholds are learned on held-out training bags. That takes two "
+                "bags or patients of each class in every fold's training bags."
+            )
+        evidence = held_out_scores(fitter, train, folds, validation)
+        adjustment = Adjustment(scale=Scale.of(model, train, kind, fitter.width))
+        scores = evidence[:, 0]
         if self.covariates:
             design = Design.of(train, self.covariates)
-            evidence = _evidence_in(held_out, fitter.kind)
             rows = np.column_stack([evidence, design.rows_for(train)])
-            head = LinearAnswers.of(rows, train, fitter.kind, "search", evidence.shape[1])
-            adjustment = Adjustment(design, head)
+            head = LinearAnswers.of(rows, train, kind, "search", evidence.shape[1])
+            adjustment = replace(adjustment, design=design, head=head)
+            scores = head.output(rows, kind, fitter.width).score
         if not self.has_threshold:
             return adjustment
-        scores = adjustment.applied(held_out, train, fitter.kind, fitter.width).score
         is_positive = np.asarray(train.labels) == 1
         if self.sensitivity:
             threshold = _below_share(scores[is_positive], scores, self.sensitivity)
         else:
             threshold = -_below_share(-scores[~is_positive], -scores, self.specificity or 1)
-        return Adjustment(adjustment.design, adjustment.head, threshold)
+        return replace(adjustment, threshold=threshold)
 
 
 @dataclass(frozen=True)
@@ -94,22 +103,32 @@ class Adjustment:
     design: Design | None = None
     head: LinearAnswers | None = None
     threshold: float | None = None
+    scale: Scale | None = None
 
     def applied(self, output: ModelOutput, bags: Bags, kind: Kind, width: int) -> ModelOutput:
         """With a threshold, a score says how far above it the bag is."""
         if self.design and self.head:
-            rows = np.column_stack([_evidence_in(output, kind), self.design.rows_for(bags)])
+            rows = np.column_stack([self._evidence(output, kind), self.design.rows_for(bags)])
             joined = self.head.output(rows, kind, width)
             output = joined._replace(
                 instance_scores=output.instance_scores, removal_scores=output.removal_scores
             )
+        elif self.scale:
+            output = output._replace(score=self._evidence(output, kind)[:, 0])
         if self.threshold is None:
             return output
         margin = output.score - self.threshold
         return output._replace(score=margin, prediction=(margin > 0).astype(np.int64))
 
+    def _evidence(self, output: ModelOutput, kind: Kind) -> Array:
+        if self.scale is None:  # Release 0.3.0 saved it.
+            return evidence_in(output.score, output.class_scores, kind, soften=_clipped)
+        return self.scale.applied(evidence_in(output.score, output.class_scores, kind))
+
     def to_document(self) -> dict[str, Any]:
         document: dict[str, Any] = {"threshold": self.threshold}
+        if self.scale:
+            document["scale"] = [np.asarray(each).tolist() for each in astuple(self.scale)]
         if self.design and self.head:
             head = [self.head.coef.tolist(), self.head.intercept.tolist(), self.head.has_classes]
             document |= {"covariates": self.design.fillings, "head": head}
@@ -117,39 +136,16 @@ class Adjustment:
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "Adjustment":
+        scale = Scale(*document["scale"]) if "scale" in document else None
         if "head" not in document:
-            return cls(threshold=document.get("threshold"))
+            return cls(threshold=document.get("threshold"), scale=scale)
         coef, intercept, has_classes = document["head"]
         head = LinearAnswers(np.array(coef, float), np.array(intercept, float), has_classes)
-        return cls(Design(document["covariates"]), head, document["threshold"])
+        return cls(Design(document["covariates"]), head, document["threshold"], scale)
 
 
-def _on_inner_folds(fitter: Fitter, train: Bags, validation: Bags | None) -> ModelOutput:
-    (folds,) = stratified_folds(
-        strata_of(train), folds=_INNER_FOLDS, repeats=1, seed=0, groups=train.groups
-    )
-    outputs = []
-    with warnings.catch_warnings(action="ignore"):  # They are not about the model that is kept.
-        for fold in np.unique(folds):
-            model = fitter.fit(train[folds != fold], validation)
-            outputs.append(output_of(model, train[folds == fold], fitter.kind, fitter.width))
-    order = np.argsort(np.argsort(folds, kind="stable"))
-    return ModelOutput.joined(outputs).of_bags(order)
-
-
-def _evidence_in(output: ModelOutput, kind: Kind) -> Array:
-    """The model's answers as columns that add up, as log-odds do."""
-    columns = output.class_scores
-    if columns is None:
-        return output.score[:, None]
-    if not kind.has_classes:
-        return columns
-    if columns.shape[1] == 2:
-        is_chance = are_probabilities(columns) and np.array_equal(output.score, columns[:, 1])
-        return np.asarray(
-            logit(output.score.clip(_SUREST, 1 - _SUREST)) if is_chance else output.score
-        )[:, None]
-    return np.log(columns.clip(_SUREST)) if are_probabilities(columns) else columns
+def _clipped(chances: Array) -> Array:
+    return chances.clip(_SUREST, 1 - _SUREST)
 
 
 def _below_share(own: Array, every: Array, share: float) -> float:

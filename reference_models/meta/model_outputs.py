@@ -24,6 +24,7 @@ def anonymous(
     *,
     labels: Array | None = None,
     groups: Array | None = None,
+    patients: Array | None = None,
     kind: str = CLASSES,
 ) -> Bags:
     """The bags without their labels, ids or anything else that a model must not see.
@@ -36,6 +37,7 @@ def anonymous(
         bags.sizes,
         labels,
         groups=groups,
+        patients=patients,
         feature_names=bags.feature_names,
         coords=bags.coords if bags.coords is None or bags.store.is_on_disk else bags.coords.copy(),
         kind=kind,

@@ -1,24 +1,25 @@
 """Fit a new model on one split, showing it nothing that gives the labels away."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.kinds import CLASSES, KIND_NAMES, kind_named
-from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import Kind
 from mil_benchmarks.kinds.metrics import metrics_of
-from mil_benchmarks.utils.arrays import Array, ranges
+from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import BagTooLargeError, InputError
 from mil_benchmarks.utils.fit_context import fitting
 from mil_benchmarks.utils.seeding import seeded
 
-from .inner_folds import group_inner_folds
+from ..common.inner_folds import inner_groups, share_to_hold_out
+from .grouped_searches import group_inner_folds
 from .model_outputs import ModelOnBags, anonymous, traits_of
 from .one_per_label import OnePerLabel, Unvaried
 from .searches import check_searches_scored, prepare_searches
@@ -48,6 +49,20 @@ def check_can_learn(model: Any, kind: Kind, width: int, benchmark: str) -> None:
     )
 
 
+def seeded_copy(model: Any, seed: int, setting: Mapping[str, Any] | None = None) -> Any:
+    """An unfitted copy with copies of these parameters. Every other `random_state` is `seed`."""
+    given = {name: clone(each, safe=False) for name, each in (setting or {}).items()}
+    copy = clone(model).set_params(**given) if given else clone(model)
+    seeds = dict.fromkeys(_named_parameters(copy, "random_state") - given.keys(), seed)
+    return copy.set_params(**seeds) if seeds else copy
+
+
+def _named_parameters(model: Any, name: str) -> set[str]:
+    """Of the model and of those inside it."""
+    known = model.get_params() if hasattr(model, "get_params") else ()
+    return {path for path in known if path.rpartition("__")[2] == name}
+
+
 @dataclass(frozen=True)
 class Fitter:
     """Fits the models that `new_model` makes. `guard` is entered around the fit of each."""
@@ -73,6 +88,18 @@ class Fitter:
                         return model
         models = [self._binary_model(train, validation, column) for column in range(self.width)]
         return OnePerLabel(models, self.kind.name)
+
+    def for_parts_of(self, bags: Bags) -> "Fitter":
+        """For trials and inner folds, whose networks stop early if one on all `bags` would."""
+
+        def new_model() -> Any:
+            model = self.new_model()
+            for path in _named_parameters(model, "validation_fraction"):
+                if model.get_params()[path] == "auto":
+                    model.set_params(**{path: share_to_hold_out(bags)})
+            return model
+
+        return replace(self, new_model=new_model)
 
     def _learns_all_classes(self, model: Any, train: Bags, validation: Bags | None) -> bool:
         """For a model that does not say. Any other fault shows again in the binary fits."""
@@ -102,7 +129,7 @@ class Fitter:
     def _binary(self, bags: Bags, column: int) -> Bags:
         labels = self.kind.binary_labels(np.asarray(bags.labels), self.width)[:, column]
         known: dict[str, Any] = {
-            name: getattr(bags, name) for name in ("groups", "feature_names", "coords")
+            name: getattr(bags, name) for name in ("groups", "patients", "feature_names", "coords")
         }
         return Bags(bags.store, bags.sizes, labels, **known)
 
@@ -111,7 +138,7 @@ class Fitter:
     ) -> Any:
         headline = self.headline if self.headline in metrics_of(kind.name) else "auroc"
         prepare_searches(model, headline, kind, width)
-        groups = None if train.groups is None else _numbered_by_first_use(train.groups)
+        groups = _numbered_by_first_use(inner_groups(train))
         taken = inspect.signature(model.fit).parameters
         options: dict[str, Any] = {}
         if groups is not None:
@@ -125,32 +152,20 @@ class Fitter:
             options["headline"] = headline
         if "label_count" in taken:
             options["label_count"] = width
+        # A search inside the model may be left with too few groups in turn.
+        patients = None if groups is None else _numbered_by_first_use(train.patients)
+        labels = np.array(train.labels)
         shown = anonymous(
-            train, model, labels=np.array(train.labels), groups=groups, kind=kind.name
+            train, model, labels=labels, groups=groups, patients=patients, kind=kind.name
         )
         model.fit(shown, np.array(train.labels), **options)
         check_searches_scored(model)
         return model
 
 
-class Shuffled:
-    """Bags in a random order, because a user's table is often sorted by label."""
-
-    def __init__(self, bags: Bags, random: np.random.RandomState) -> None:
-        order = random.permutation(len(bags))
-        self.bags = bags[order]
-        self._position = np.argsort(order)
-
-    def in_given_order(self, output: ModelOutput) -> ModelOutput:
-        """The model's output about `self.bags`, in the order that the bags had before."""
-        per_bag = output.of_bags(self._position)
-        if output.instance_scores is None:
-            return per_bag
-        rows = ranges(self.bags.offsets[self._position], self.bags.sizes[self._position])
-        return per_bag._replace(instance_scores=output.instance_scores[rows])
-
-
-def _numbered_by_first_use(groups: Array) -> Array:
+def _numbered_by_first_use(groups: Array | None) -> Array | None:
     """Number the groups anew, because a group's own name may give its label away."""
+    if groups is None:
+        return None
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     return np.asarray(np.argsort(np.argsort(first))[group])

@@ -7,17 +7,18 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
-from mil_benchmarks.core.folds import stratified_folds
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
 
-from .bag_model import seed_from
-from .features import SCALINGS
-from .parameters import (
+from ..base import BagModel
+from ..common.features import SCALINGS
+from ..common.inner_folds import inner_folds
+from ..common.parameters import (
     CLASS_WEIGHT,
     RANDOM_STATE,
     Constraints,
     one_of,
+    seed_from,
     whole,
 )
 
@@ -26,8 +27,8 @@ Values = float | Sequence[float]
 Trial = Callable[[Array, Any], Array]
 
 
-class Searching:
-    """A mixin that searches two parameters. `_GRID` names them, the costlier to change first."""
+class Searching(BagModel):
+    """A model that searches two parameters. `_GRID` names them, the costlier to change first."""
 
     _GRID: ClassVar[tuple[str, str]] = ("gamma", "C")
     CONSTRAINTS: ClassVar[Constraints] = {
@@ -67,7 +68,7 @@ class Searching:
             np.where(positive, 1 - positive.mean(), positive.mean()) if self.class_weight else None
         )
         costly, cheap = self.search_grid.values()
-        folds = inner_folds(bags, positive, self.inner_folds, self.random_state)
+        folds = inner_folds(bags, self.inner_folds, seed_from(self.random_state))
         best = -np.inf
         chosen = (costly[0], cheap[0])
         self.threshold_ = 0.0
@@ -88,21 +89,6 @@ class Searching:
                     self.threshold_ = cut
         self.best_params_ = dict(zip(self._GRID, chosen, strict=True))
         return chosen
-
-
-def inner_folds(bags: Bags, positive: Array, count: int, random_state: Any) -> list[Array]:
-    """A mask of each fold's held-out bags. A group is never split.
-
-    There are no folds if holding any out would leave one class only to train on.
-    """
-    units = np.arange(len(bags)) if bags.groups is None else bags.groups
-    count = min(count, *(len(np.unique(units[side])) for side in (positive, ~positive)))
-    if count < 2:
-        return []
-    seed = seed_from(random_state)
-    fold = stratified_folds(positive, folds=count, repeats=1, seed=seed, groups=bags.groups)[0]
-    masks = [fold == each for each in np.unique(fold)]
-    return masks if all(len(np.unique(positive[~held])) == 2 for held in masks) else []
 
 
 def best_threshold(scores: Array, positive: Array, worth: Array | None = None) -> float:

@@ -10,11 +10,11 @@ from scipy.special import expit, softmax
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import Kind
-from mil_benchmarks.reference_models import linear_head
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
 from mil_benchmarks.utils.words import is_missing, is_number, word_of
 
+from ..common.linear_heads import linear_head
 from .model_outputs import ModelOnBags
 
 # Not a column of `meta`, which has no empty names.

@@ -1,4 +1,4 @@
-"""How `TorchMIL` scales features. It is fitted on the training bags alone."""
+"""How the networks and `Panther` scale features. It is fitted on the training bags alone."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,8 +8,8 @@ import numpy as np
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.utils.arrays import Array
 
-from ..canonical import in_canonical_type
-from ..streaming import Moments
+from .canonical import in_canonical_type
+from .streaming import Moments
 
 SCALINGS = ("auto", "standard", "common", "none")
 # The moments of a bag take as much room as eight instances.
@@ -17,6 +17,8 @@ _LEAST_MEAN_SIZE = 16
 _MOST_BYTES_AT_ONCE = 256 * 2**20
 # bfloat16 has eight bits, so it keeps a feature's spread only this many deviations from zero.
 _FURTHEST_MEAN = 16
+# Of the 24 bits of single precision, so many deviations leave ten.
+_FURTHEST_IN_SINGLES = 2**14
 _Read = Callable[[Array], Array]
 
 
@@ -40,7 +42,7 @@ class FeatureScaling(NamedTuple):
             # Standardising would make a rare word the loudest feature of its instance.
             factor /= np.sqrt(np.mean(moments.variance + moments.mean**2)) or 1
         else:
-            centre.flat[:] = moments.mean
+            centre = precise_enough(moments.mean, np.sqrt(moments.variance)).reshape(centre.shape)
             factor.flat[:] = 1 / np.sqrt(np.where(moments.variance > 0, moments.variance, np.inf))
         return cls(centre, factor)
 
@@ -48,6 +50,16 @@ class FeatureScaling(NamedTuple):
     def bears_bfloat16(self) -> bool:
         """Whether the instances may be rounded to it before they are scaled."""
         return bool(np.abs(self.centre * self.factor).max() <= _FURTHEST_MEAN)
+
+
+def are_lost_in_singles(centre: Array, spread: Array) -> Array:
+    """Which features vary too little, beside their distance from 0, for single precision."""
+    return np.asarray((spread > 0) & (np.abs(centre) > _FURTHEST_IN_SINGLES * spread))
+
+
+def precise_enough(centre: Array, spread: Array) -> Array:
+    """The centre in single precision, unless features must be centred before they are rounded."""
+    return centre if are_lost_in_singles(centre, spread).any() else centre.astype(np.float32)
 
 
 def _moments_of(bags: Bags, read: _Read | None) -> Moments:

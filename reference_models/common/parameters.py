@@ -62,3 +62,9 @@ def check_parameters(model: Any) -> None:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real)
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int((random_state or np.random.RandomState()).randint(2**31))

@@ -19,8 +19,6 @@ class GroupedSplitter:
     `groups` are those of all training bags. They serve once a pipeline has turned bags into rows.
     """
 
-    SAVES_WITH_SKOPS = True
-
     def __init__(self, cv: Any, groups: Array) -> None:
         self.cv = cv
         self.groups = groups

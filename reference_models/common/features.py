@@ -66,7 +66,9 @@ def training_vectors(bags: Bags, kind: str) -> tuple[Scaling, Bags, Array]:
     order = canonical_order(bags)
     instances = bags.store.take(order)
     scaling = Scaling.fit(instances, kind)
-    return scaling, Bags(scaling.apply(instances), bags.sizes, groups=bags.groups), order
+    vectors = scaling.apply(instances)
+    scaled = Bags(vectors, bags.sizes, bags.labels, groups=bags.groups, patients=bags.patients)
+    return scaling, scaled, order
 
 
 def blocks(rows: int, width: int) -> Iterator[slice]:

@@ -1,6 +1,6 @@
 """`OnePerLabel`: binary models that together predict several classes or labels."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,16 +24,19 @@ class Unvaried(NamedTuple):
     label: int
 
 
+@dataclass(repr=False, eq=False)
 class OnePerLabel:
     """A fitted model for each class against the rest, or for each label.
 
     `estimators_` has them in the order of `classes_`.
     """
 
-    def __init__(self, estimators: Sequence[Any], kind: str) -> None:
-        self.estimators_ = list(estimators)
-        self.classes_ = np.arange(len(estimators))
-        self.kind_ = kind
+    estimators_: list[Any]
+    kind_: str
+
+    @property
+    def classes_(self) -> Array:
+        return np.arange(len(self.estimators_))
 
     def __repr__(self) -> str:
         return f"OnePerLabel({len(self.estimators_)} x {type(self.estimators_[0]).__name__})"

@@ -1,1 +1,0 @@
-"""Fitting any model on some bags, and asking it about others."""

@@ -1,0 +1,1 @@
+"""Plain models of a summary of each bag."""
