@@ -221,7 +221,7 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
         if labels is None:
             raise InputError(f"fit needs one label for each of the {len(given)} bags.")
         for name in ("kind_", "classes_", "positive_class_"):  # A failed fit leaves it unfitted.
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.instance_shape_ = given.instance_shape
         self.n_features_in_ = int(np.prod(given.instance_shape))
         remember_features(self, given.feature_names)
@@ -297,12 +297,12 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
     @classmethod
     def __from_saved__(cls, parameters: State, state: State, options: State) -> Self:
         model = cls(**parameters)
-        vars(model).update(state)
+        model.__dict__.update(state)
         return model
 
     def __setstate__(self, state: State) -> None:
         # Inside a skops file of release 0.3.0, a classifier has no `kind_`.
-        vars(self).update({"kind_": CLASSES} if "positive_class_" in state else {}, **state)
+        self.__dict__.update({"kind_": CLASSES} if "positive_class_" in state else {}, **state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "kind_" in vars(self)

@@ -38,7 +38,7 @@ SLOW_FILES = {
     *("reference_models/test_revisions.py", "reference_models/test_torchmil.py"),
     *("scoring/test_calibration.py", "scoring/test_intervals.py"),
     *("project/test_merged_submission.py", "builders/test_archives.py"),
-    "reference_models/test_devices.py",
+    *("reference_models/test_devices.py", "evaluation/test_combinations.py"),
 }
 
 

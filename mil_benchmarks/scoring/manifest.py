@@ -62,7 +62,7 @@ _SCHEMA = record(
             ("code_url", "paper_url", "model", "package_version", "hardware", "libraries"),
             _text(500),
         ),
-        **dict.fromkeys(("authors", "command", "allowed", "one_per_label"), TEXTS),
+        **dict.fromkeys(("authors", "command", "allowed", "one_per_label", "few_groups"), TEXTS),
         **dict.fromkeys(("outside_data", "pretrained"), FLAG),
         **dict.fromkeys(("parameters", "digests", "encoder", "times", "warnings"), OBJECT),
         "best_params": mapping_to(mapping_to(_text(10_000))),
@@ -100,17 +100,18 @@ class Manifest:
     """The contents of `submission.json`.
 
     `times` and `warnings` have an entry for each benchmark. `command` holds the arguments with
-    which `run` was given the model. `setups` lists each `Setup`, with the `seeds` of each
-    benchmark that ran on it. `allowed` names the refusals that were overruled. `revisions` has
-    that of each reference model. `unfinished` has the seeds that failed, by benchmark and repeat.
-    `explain` says where the instance scores are from. `best_params` has what a search chose, as
-    JSON, by benchmark and "seed repeat fold". `coords` has a digest of the coordinates of each of
-    a user's benchmarks, which no fingerprint covers. `one_per_label` has the benchmarks on which
-    a binary model was fitted for each class or label. `trials` is the number of settings that a
-    user's search tries in each fit. `costs` has what the first fits of each benchmark cost. `git`
-    has each commit of the model's code that made some of the predictions. `controls` has
-    the headline of each usual control, by benchmark. `risk_cuts` has, for an external cohort, where
-    training's risks part into each number of groups.
+    which `run` was given the model. `setups` lists each `Setup`, with the `seeds` of each benchmark
+    that ran on it. `allowed` names the refusals that were overruled. `revisions` has that of each
+    reference model. `unfinished` has the seeds that failed, by benchmark and repeat. `explain` says
+    where the instance scores are from. `best_params` has what a search chose, as JSON, by benchmark
+    and "seed repeat fold". `coords` has a digest of the coordinates of each of a user's benchmarks,
+    which no fingerprint covers. `one_per_label` has the benchmarks on which a binary model was
+    fitted for each class or label, and `few_groups` those whose training bags had too few groups
+    for inner folds. `trials` is the number of settings that a user's search tries in each fit.
+    `costs` has what the first fits of each benchmark cost. `git` has each commit of the model's
+    code that made some of the predictions. `controls` has the headline of each usual control, by
+    benchmark. `risk_cuts` has, for an external cohort, where training's risks part into each number
+    of groups.
     """
 
     name: str = ""
@@ -139,6 +140,7 @@ class Manifest:
     best_params: dict[str, dict[str, str]] = field(default_factory=dict)
     unfinished: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     one_per_label: list[str] = field(default_factory=list)
+    few_groups: list[str] = field(default_factory=list)
     trials: int = 0
     controls: dict[str, dict[str, float]] = field(default_factory=dict)
     risk_cuts: dict[str, list[float]] = field(default_factory=dict)

@@ -61,6 +61,12 @@ def fits_in_words(manifest: Manifest, names: Collection[str] | None = None) -> l
             f"{manifest.name} was fitted one against the rest, once for each class or label, on "
             f"{some_of(apart)}."
         )
+    few = [name for name in manifest.few_groups if names is None or name in names]
+    if few:
+        sentences.append(
+            f"On {some_of(few)}, training had too few groups to hold any out. Whatever "
+            f"{manifest.name} chose inside it, it chose with whole patients held out."
+        )
     covariates = manifest.parameters.get("evaluate's covariates")
     if isinstance(covariates, list):
         sentences.append(f"{manifest.name} is joined with {some_of([*map(str, covariates)])}.")

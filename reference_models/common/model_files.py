@@ -99,7 +99,7 @@ class _Writer:
         if is_ours and hasattr(value, "__saved_state__"):
             return {"model": self.model(value)}
         if is_ours and not hasattr(value, "get_params"):
-            fields = value._asdict() if isinstance(value, tuple) else vars(value)
+            fields = value._asdict() if hasattr(value, "_asdict") else vars(value)
             return {"record": [cls.__name__, self.value(fields)]}
         return {"skops": self._kept(np.frombuffer(skops_files.to_bytes(value), np.uint8))}
 

@@ -50,9 +50,9 @@ PROBABILITIES: Reading = {
     "predict_proba": lambda chances: np.column_stack([1 - chances, chances]),
 }
 # A column for each class.
-SHARES: Reading = {"predict": partial(np.argmax, axis=1), "predict_proba": normalised}
+SHARES: Reading = {"predict": lambda columns: columns.argmax(1), "predict_proba": normalised}
 LOGITS: Reading = {
-    "predict": partial(np.argmax, axis=1),
+    "predict": lambda columns: columns.argmax(1),
     "decision_function": _log_odds_of_logits,
     "predict_proba": partial(softmax, axis=1),
 }

@@ -22,7 +22,7 @@ def best_line(scores: Array, bags: Bags) -> Line:
 
 
 def _to_log_odds(scores: Array, labels: Array) -> Line:
-    """The labels are softened as Platt (1999) does, so that a clean separation has a finite slope."""
+    """Labels are softened as Platt (1999) does, so that a clean separation has a finite slope."""
     hits = labels.sum()
     misses = len(labels) - hits
     targets = np.where(labels, (hits + 1) / (hits + 2), 1 / (misses + 2))

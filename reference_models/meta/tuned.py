@@ -185,7 +185,7 @@ class Tuned(BagModel):
         bags = as_bags(bags)
         self._label_count = label_count
         if label_count is None and "ordinal" in kind_named(bags.kind).lineage:
-            self._label_count = int(np.max(bags.labels if y is None else y)) + 1
+            self._label_count = int(np.max(np.asarray(bags.labels if y is None else y))) + 1
         with run_memory.held(), generators_restored():
             return self._checked_fit(bags, y, validation=validation, headline=headline)
 

@@ -252,7 +252,7 @@ class KerasMIL(BagModel):
         masked = state.pop("masked")
         model = super().__from_saved__(parameters, state, options)
         with generators_restored():
-            model._build(1, len(model.classes_), masked)
+            cls._build(model, 1, len(model.classes_), masked)
         model.network_.set_weights(weights)
         return model
 

@@ -483,7 +483,7 @@ class TorchMIL(BagModel):
         # The device of training need not be here.
         given = {**parameters, "device": "auto", **options, "make_module": make_module}
         model = super().__from_saved__(given, state, options)
-        model._network = restored(model, saved)
+        model.__dict__.update(_network=restored(model, saved))
         return model
 
 

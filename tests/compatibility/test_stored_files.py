@@ -80,6 +80,7 @@ def test_runs_of_each_kind_resume_and_their_models_predict_the_same(release, exp
         assert result.scores["value"].item() == pytest.approx(recorded["value"])
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_models_with_something_around_them_predict_the_same(release, expected):
     for name, recorded in expected.get("wrapped", {}).items():
         answers = mb.Predictor.load(release / name).predict(with_meta(5, seed=1))

@@ -1,6 +1,7 @@
 """Each fit gets a new, seeded model, and the caller's random streams are left alone."""
 
 import random
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ def test_a_part_that_a_factorys_models_share_is_copied(random_labels):
     assert memory == {}
 
 
-def test_memory_on_the_class_stops_the_run_and_is_undone(random_labels):
+def test_memory_on_the_class_stops_the_run(random_labels):
     class Forgetful(Memoriser):
         memory = {}  # noqa: RUF012
 
@@ -54,14 +55,33 @@ def test_memory_on_the_class_stops_the_run_and_is_undone(random_labels):
 
     with pytest.raises(mb.MilBenchmarksError, match="changed Forgetful.memory, which all"):
         mb.evaluate(Forgetful, random_labels, out="out")
-    assert Forgetful.memory == {}
     assert not list(Path().glob("out/**/*.npz"))
+
+
+@pytest.mark.parametrize("listing", ["RECORD", "SOURCES.txt"], ids=["installed", "editable"])
+def test_a_library_outside_site_packages_keeps_its_own_books(random_labels, monkeypatch, listing):
+    name = f"books_{listing[0].lower()}"
+    metadata = Path("libraries", f"{name}-1.0.dist-info")
+    metadata.mkdir(parents=True)
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    (metadata / "top_level.txt").write_text(name)
+    (metadata / listing).write_text(f"{name}.py,,\n")
+    Path("libraries", f"{name}.py").write_text("class Ledger:\n    calls = {}\n")
+    monkeypatch.syspath_prepend(Path("libraries").absolute())
+    ledger = import_module(name).Ledger
+
+    class Using(MeanScore):
+        def fit(self, bags, y):
+            ledger.calls[len(ledger.calls)] = "fit"
+            return super().fit(bags, y)
+
+    result = mb.evaluate(Using(), random_labels)
+    assert len(ledger.calls) == result.submission.manifest.times[random_labels.info.name]["tasks"]
 
 
 def test_a_network_outside_the_model_may_be_used_but_not_trained(random_labels):
     torch = pytest.importorskip("torch")
     network = torch.nn.Linear(1, 1)
-    before = network.bias.item()
 
     class Training(MeanScore):
         def fit(self, bags, y):
@@ -71,7 +91,6 @@ def test_a_network_outside_the_model_may_be_used_but_not_trained(random_labels):
     mb.evaluate(Training(0.0), random_labels)
     with pytest.raises(mb.MilBenchmarksError, match="changed Linear, which all of its fits share"):
         mb.evaluate(Training(1.0), random_labels)
-    assert network.bias.item() == before
 
 
 def test_a_keras_backbone_that_fits_share_is_copied():

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from study import write_study
 from support import cli, of_kind
+from toy_models import MeanScore
 
 import mil_benchmarks as mb
 from mil_benchmarks.core.bags import replaced
@@ -110,7 +111,7 @@ def test_the_file_holds_no_pickle(predictor):
 
 def test_a_model_without_a_safe_format_is_refused_before_any_work(small):
     with pytest.raises(mb.MilBenchmarksError, match="without pickle"):
-        mb.evaluate("mi-graph", small, out="run", save_models=True)
+        mb.evaluate(MeanScore(), small, out="run", save_models=True)
     assert not Path("run").exists()
 
 

@@ -147,8 +147,7 @@ def test_a_published_entry_of_an_earlier_release_resumes(tmp_path):
     assert "musk1" in mb.evaluate("abmil", "musk1", out="abmil").scores.index
 
 
-def test_libraries_outside_the_environments_own_folders_are_not_the_users_code(monkeypatch):
-    monkeypatch.setattr(object_digests, "_library_folders", list)
+def test_libraries_are_not_the_users_code():
     assert digests_of(PooledLogistic()) == {}
     digester = object_digests.Digester()
     digester.note_class(pytest.MonkeyPatch)

@@ -79,10 +79,11 @@ def test_every_kind_is_learned_in_one_fit_and_saved(name, kind, tmp_path):
     model = small(name).fit(bags)
     model.save(tmp_path / "model")
     again = type(model).load(tmp_path / "model")
-    scores = model.decision_function(bags)
+    method = "predict" if kind in ("regression", "survival") else "decision_function"
+    scores = getattr(model, method)(bags)
     assert np.isfinite(scores).all()
     assert np.ptp(scores) > 0
-    assert np.array_equal(again.decision_function(bags), scores)
+    assert np.array_equal(getattr(again, method)(bags), scores)
     assert kind != "classes" or scores.shape == (30, 3)
 
 

@@ -157,6 +157,21 @@ def test_a_returned_loss_is_trained_on_or_refused():
     assert penalised.module_.linear.weight.norm() < 0.2 * plain.module_.linear.weight.norm()
 
 
+def test_a_loss_that_is_returned_only_in_training_leaves_the_bags_in_batches():
+    sizes = []
+
+    class Penalised(MeanPool):
+        def forward(self, x, mask):
+            output = {"logits": super().forward(x, mask)}
+            if self.training:
+                sizes.append(len(x))
+                output["loss"] = self.linear.weight.square().sum()
+            return output
+
+    TorchMIL(Penalised, epochs=2, batch_size=16).fit(TRAIN[:64])
+    assert sizes[-4:] == [16] * 4
+
+
 class WantsCoords(MeanPool):
     def forward(self, x, coords):
         return self.linear(x.mean(1))

@@ -32,7 +32,8 @@ def ending_in(last, outputs=None):
 
 
 def scores_of(module, bags=TRAIN, **options):
-    return TorchMIL(module, **QUICK | options).fit(bags).decision_function(bags)
+    model = TorchMIL(module, **QUICK | options).fit(bags)
+    return getattr(model, "decision_function", model.predict)(bags)
 
 
 def test_only_whole_names_get_the_mask():

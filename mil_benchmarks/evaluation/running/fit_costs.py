@@ -41,8 +41,8 @@ class MemoryWatch:
 
     def peaks(self) -> dict[str, float]:
         peaks = {}
-        if self._before is not None:
-            peaks["peak_megabytes"] = _peak_megabytes() - self._before
+        if self._before is not None:  # Linux counts pages lazily, so the peak may seem to fall.
+            peaks["peak_megabytes"] = max(_peak_megabytes() - self._before, 0.0)
         if self._gpus.rise():
             peaks["gpu_megabytes"] = self._gpus.rise() / 1e6
         return peaks

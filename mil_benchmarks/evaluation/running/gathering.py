@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.scoring.fit_records import RECORD_FILES
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.manifest import Manifest
@@ -29,7 +30,7 @@ from ..identity.describe import SEVERAL_CLASSES
 from ..identity.same_run import RunIdentity
 from ..saving.saved_models import ModelArchive, member_of, members_in
 from .checkpoints import Checkpoints
-from .tasks import COSTS, ONE_PER_LABEL, Task, TaskFailure, TaskResult
+from .tasks import COSTS, WAYS_OF_FITTING, Task, TaskFailure, TaskResult
 from .work_orders import Wanted
 
 
@@ -85,21 +86,24 @@ class ResultGatherer:
         updated = self.manifest.updated(package_version=__version__, **details)
         self.manifest = updated.with_allowed([*self.manifest.allowed, *allowed])
 
-    def resume(self, tasks: list[Task], wanted: Wanted) -> list[Task]:
-        """Take up what is saved. Returns the tasks that are not, or that lack what is wanted."""
+    def resume(self, tasks: list[Task], wanted: Wanted, explained: Collection[str]) -> list[Task]:
+        """Take up what is saved. Returns the tasks that are not, or that lack what is wanted.
+
+        `explained` has the benchmarks whose instance scores were asked for by name.
+        """
         saved_models = members_in(self.earlier_models)
         for task in tasks:
             if (done := self.repeats.get(task.repeat_key)) is None:
                 continue
             lacks_model = wanted.save_models and member_of(task) not in saved_models
-            if lacks_model or _lacks_removals(task, done.removal_scores, wanted):
+            if lacks_model or _lacks_scores(task, done, wanted, explained):
                 self._set_aside[task.repeat_key] = self.repeats.pop(task.repeat_key)
         open_tasks = [task for task in tasks if task.repeat_key not in self.repeats]
         for task in open_tasks:
             if not (self.checkpoints and (saved := self.checkpoints.load(task))):
                 continue
             lacks_model = wanted.save_models and not self.checkpoints.has_model(task)
-            if not (lacks_model or _lacks_removals(task, saved.output.removal_scores, wanted)):
+            if not (lacks_model or _lacks_scores(task, saved.output, wanted, explained)):
                 self._record(saved)
         return [task for task in open_tasks if task not in self.task_results]
 
@@ -163,9 +167,9 @@ class ResultGatherer:
             )
             manifest = manifest.with_setup(task.benchmark, task.seed, done.setup)
             manifest = manifest.with_costs(task.benchmark, done.details.get(COSTS, {}))
-            if done.details.get(ONE_PER_LABEL):
-                apart = sorted({*manifest.one_per_label, task.benchmark})
-                manifest = replace(manifest, one_per_label=apart)
+            for way in filter(done.details.get, WAYS_OF_FITTING):
+                names = sorted({*getattr(manifest, way), task.benchmark})
+                manifest = manifest.updated(**{way: names})
             if done.best_params:
                 key = f"{task.seed} {task.repeat} {task.fold}"
                 chosen = manifest.best_params.get(task.benchmark, {}) | {key: done.best_params}
@@ -213,8 +217,12 @@ class ResultGatherer:
         warnings.warn(f"{report} A repeat that lacks a task is not scored.", stacklevel=5)
 
 
-def _lacks_removals(task: Task, removal_scores: object, wanted: Wanted) -> bool:
-    return wanted.faithfulness and task.repeat == 0 and removal_scores is None
+def _lacks_scores(
+    task: Task, done: RepeatPredictions | ModelOutput, wanted: Wanted, explained: Collection[str]
+) -> bool:
+    lacks_removals = wanted.faithfulness and done.removal_scores is None
+    lacks_instances = task.benchmark in explained and done.instance_scores is None
+    return task.repeat == 0 and (lacks_removals or lacks_instances)
 
 
 def _warn_if_seeds_change_nothing(result: Result, names: set[str]) -> None:

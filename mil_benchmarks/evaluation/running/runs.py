@@ -84,7 +84,10 @@ class Run:
                 gatherer.manifest = gatherer.manifest.with_encoding_time(name, encoding.cpu_seconds)
         controls = gatherer.manifest.controls | plan.controls
         gatherer.manifest = replace(gatherer.manifest, controls=controls)
-        missing = gatherer.resume(plan.tasks, self._wanted)
+        explained = []
+        if self._wanted.instance_scores == "all" and hasattr(self.sample, "instance_scores"):
+            explained = [name for name, order in plan.orders.items() if order.scores_instances]
+        missing = gatherer.resume(plan.tasks, self._wanted, explained)
         if self._wanted.keep_models and (done := len(plan.tasks) - len(missing)):
             warnings.warn(
                 f"{done} tasks were finished before, so their models are not in Result.models. "

@@ -18,6 +18,7 @@ from mil_benchmarks.reference_models import (
     Fitter,
     Tuned,
     column_of,
+    has_too_few_groups,
     history_of,
     output_of,
     per_label_in,
@@ -43,7 +44,8 @@ from .machine import SetupWatch
 from .shuffled import Shuffled
 from .work_orders import Wanted, WorkOrder
 
-ONE_PER_LABEL = "one_per_label"
+# Fields of the manifest, each of which lists the benchmarks that were fitted so.
+WAYS_OF_FITTING = ("one_per_label", "few_groups")
 COSTS = "costs"
 _MOST_CHECKED_BAGS = 1000
 
@@ -134,6 +136,7 @@ def _result_of(maker: ModelMaker, order: WorkOrder, task: Task) -> TaskResult:
         if task.repeat == 0:
             tested = benchmark.parts.get("all") or benchmark.test
             costs |= size_and_arithmetic(model, tested)
+    train = benchmark.split(task.repeat, task.fold).train
     output = ModelOutput.joined(outputs)
     order.kind.check_agreement(output, type(model).__name__, order.allowed)
     warned = [str(w.message)[:300] for w in caught if issubclass(w.category, UserWarning)]
@@ -146,7 +149,8 @@ def _result_of(maker: ModelMaker, order: WorkOrder, task: Task) -> TaskResult:
         setup=watch.setup(),
         best_params=best_params_of(model),
         details={
-            ONE_PER_LABEL: per_label_in(model) is not None,
+            "one_per_label": per_label_in(model) is not None,
+            "few_groups": order.shows_groups and has_too_few_groups(train),
             COSTS: costs if task.repeat == 0 else {},
             "history": history_of(model),
             "trials": model.trials_ if isinstance(model, Tuned) else [],

@@ -223,6 +223,7 @@ class Predictor:
             "controls": {},
             "risk_cuts": self._risk_cuts(),
             "one_per_label": [],
+            "few_groups": [],
         }
         if any(isinstance(each, OnePerLabel) for each in self.models):
             of_run["one_per_label"] = [name]

@@ -7,9 +7,10 @@ import numpy as np
 
 from mil_benchmarks.checks.splits import ask_about_numbers
 from mil_benchmarks.core.bags import Bags
-from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.core.benchmark import Benchmark, split_keys
 from mil_benchmarks.core.equal_bags import bag_keys, is_commonplace
 from mil_benchmarks.core.feature_names import check_same_features
+from mil_benchmarks.core.folds import TRAIN, VALIDATION
 from mil_benchmarks.core.patients import (
     MOST_BAGS_PER_PATIENT,
     barcodes_in,
@@ -36,6 +37,9 @@ def facts_of(benchmark: Benchmark) -> Facts:
     """Of every bag that some fold's model may have seen."""
     info = benchmark.declared_info
     seen = [bags for part, bags in benchmark.parts.items() if part != "test"]
+    if benchmark.folds is not None:  # A single given split never trains on its test bags.
+        roles = [benchmark.roles_in(*key) for key in split_keys(benchmark.folds)]
+        seen = [benchmark.bags[np.isin(roles, [TRAIN, VALIDATION]).any(0)]]
     first = seen[0]
     halves = [_mean_instance(first[start::2]) for start in (0, 1)]
     is_telling = len(halves[0]) >= _LEAST_FEATURES and _correlation(*halves) > _SAME_ENCODER
