@@ -10,6 +10,7 @@ from .datasets.classic import Classic
 from .datasets.colon import Colon
 from .datasets.corel import Corel
 from .datasets.ct import Ct
+from .datasets.icu import Icu
 from .datasets.image_bags import ImageBags
 from .datasets.ki67 import Ki67
 from .datasets.kidney import Kidney
@@ -33,7 +34,7 @@ from .sources.mirror import fill_folder as fill_folder
 FAMILIES = (
     *(ImageBags, Classic, Newsgroups, Corel, Msrc, Birds, Mutagenesis, RaffHolt),
     *(Protein, Web, Trec9, Biocreative, Scene, Reuters, Colon, Ratings, Kidney, Ki67),
-    *(Tcga, Pancancer, Ct),
+    *(Tcga, Pancancer, Ct, Icu),
 )
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "Ct",
     "DownloadManager",
     "GeneratorBasedBuilder",
+    "Icu",
     "ImageBags",
     "InstanceTable",
     "Ki67",

@@ -37,6 +37,8 @@ class BuilderConfig:
         with the same name and a higher version.
     assumption : str, optional
         The kind of rule that labels the bags, such as "presence". The leaderboard groups by it.
+    headline : str, optional
+        The metric that ranks the models, for a benchmark in no suite. By default, its kind's.
     scores_training : bool, optional
         Whether models are scored on the training bags too, as a diagnostic test needs.
     shows_groups : bool, optional
@@ -54,6 +56,7 @@ class BuilderConfig:
     suites: tuple[str, ...] = ()
     version: str = ""
     assumption: str = ""
+    headline: str = ""
     scores_training: bool = False
     shows_groups: bool = True
 

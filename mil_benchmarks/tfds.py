@@ -246,6 +246,7 @@ class MilBenchmarks(CacheBackedBuilder):
             features["instance_labels"] = tensor(shape=(None,), dtype=np.int8)
         if summary["repeats"]:
             features["folds"] = tensor(shape=(summary["repeats"],), dtype=np.int8)
+        words = {key: summary[key] for key in ("feature_names", "words") if key in summary}
         described = LocalInfo(
             builder=self,
             description=info.description,
@@ -254,7 +255,7 @@ class MilBenchmarks(CacheBackedBuilder):
             homepage=info.homepage,
             citation=info.citation,
             license=info.licence,
-            metadata=tfds.core.MetadataDict(rule=info.rule, fingerprint=info.fingerprint),
+            metadata=tfds.core.MetadataDict(rule=info.rule, fingerprint=info.fingerprint, **words),
         )
         splits = [
             tfds.core.SplitInfo(name=name, shard_lengths=[counts["bags"]], num_bytes=0)

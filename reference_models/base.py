@@ -10,6 +10,8 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, replaced
+from mil_benchmarks.core.column_encoding import ColumnEncoding
+from mil_benchmarks.core.described_bags import encoded, encoding_for
 from mil_benchmarks.core.feature_names import check_fitted_features, remember_features
 from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.kinds.kind import Kind
@@ -58,6 +60,9 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
     # The kinds of label that one fit can learn, and whether that includes more than two classes.
     kinds: tuple[str, ...] = (CLASSES,)
     multiclass: bool = False
+    # It takes words and gaps as they are, and turns them into numbers by its own training bags.
+    knows_columns: bool = True
+    encoding_: ColumnEncoding | None = None
     # It rises whenever a release changes the model's predictions.
     revision: int = 1
     # The extra that it needs in order to train.
@@ -215,7 +220,11 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
 
     def _checked_fit(self, bags: BagsLike, y: Any, **options: Any) -> Self:
         check_parameters(self)
-        given = self._usable(as_bags(bags))
+        given = as_bags(bags)
+        self.__dict__.pop("encoding_", None)
+        if given.has_words_or_gaps and not self._passes_columns_on:
+            self.encoding_ = encoding_for(given)
+        given = self._usable(self._encoded(given))
         kind = inputs.kind_to_learn(self, given)
         labels = given.labels if y is None else y
         if labels is None:
@@ -240,6 +249,13 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
         self.kind_ = kind.name
         return self
 
+    def _encoded(self, bags: Bags) -> Bags:
+        return bags if self._passes_columns_on else encoded(bags, self.encoding_)
+
+    @property
+    def _passes_columns_on(self) -> bool:
+        return False
+
     def _classes_of(self, labels: Array) -> tuple[Array, Any]:
         return inputs.classes_of(labels, type(self).__name__, is_multiclass=self.multiclass)
 
@@ -247,7 +263,8 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
         """With numbered classes, and with nothing that a model must not learn from."""
         if kind.has_classes:
             labels = inputs.numbered(labels, self.classes_, self.positive_class_)
-        known = {name: getattr(bags, name) for name in ("coords", "feature_names", "patients")}
+        names = ("coords", "feature_names", "description", "patients")
+        known = {name: getattr(bags, name) for name in names}
         shown = Bags(bags.store, bags.sizes, labels, kind=kind.name, groups=bags.groups, **known)
         groups = inner_groups(shown)
         are_shared = groups is not None and len(np.unique(groups)) < len(bags)
@@ -279,6 +296,7 @@ class BagModel(BaseEstimator):  # type: ignore[misc]
         return self._like_training(as_bags(bags))
 
     def _like_training(self, bags: Bags) -> Bags:
+        bags = self._encoded(bags)
         check_fitted_features(self, bags.feature_names)
         inputs.check_shape(bags, self.instance_shape_, type(self).__name__)
         return self._usable(bags)

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
-from mil_benchmarks.core.bags import Bags, BagsLike, as_bags
+from mil_benchmarks.core.bags import Bags, BagsLike, as_bags, check_are_numbers
 from mil_benchmarks.core.feature_names import check_fitted_features, remember_features
 from mil_benchmarks.utils.arrays import as_array, flattened
 
@@ -45,6 +45,7 @@ class InstanceTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
         self
         """
         bags = as_bags(bags)
+        check_are_numbers(bags)
         labels = None if y is None else np.repeat(as_array(y), bags.sizes)
         remember_features(self, bags.feature_names)
         self.transformer_ = clone(self.transformer).fit(flattened(bags.instances), labels)
@@ -64,6 +65,7 @@ class InstanceTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc
         """
         check_is_fitted(self)
         bags = as_bags(bags)
+        check_are_numbers(bags)
         check_fitted_features(self, bags.feature_names)
         values = self.transformer_.transform(flattened(bags.instances))
         return bags.with_instances(values)

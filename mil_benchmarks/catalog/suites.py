@@ -25,7 +25,7 @@ class Suite:
 
 IMAGES = "Bags of images"
 PARTS = "Parts of grahn"
-PATIENTS = "Slides and scans of patients"
+PATIENTS = "Patients"
 KINDS = "Numbers, grades, survival and several labels"
 # In the order in which the leaderboard shows them. Papers report accuracy on the balanced ones.
 SUITES = (
@@ -51,6 +51,7 @@ SUITES = (
     Suite("tcga_hospitals", "The same six tasks, tested on other hospitals.", group=PATIENTS),
     Suite("tcga_survival", "Survival in four of TCGA's cohorts.", "c_index", group=PATIENTS),
     Suite("ct", "Haemorrhages in head CT scans, from pretrained features.", group=PATIENTS),
+    Suite("icu", "Stays in intensive care, as bags of measurements.", group=PATIENTS),
     Suite("regression", "Ratings of texts, and counts of one class of image.", "r2", group=KINDS),
     Suite(
         "ordinal",
@@ -122,5 +123,8 @@ def all_suites() -> dict[str, Suite]:
 
 
 def headline_of(entry: Entry | None) -> str | None:
-    """The metric that ranks models on a built-in benchmark, if a suite says so."""
-    return all_suites()[entry.config.suites[0]].headline if entry and entry.config.suites else None
+    """The metric that ranks models on a built-in benchmark, if it or its suite says so."""
+    if entry is None:
+        return None
+    suites = entry.config.suites
+    return all_suites()[suites[0]].headline if suites else entry.config.headline or None

@@ -1,5 +1,7 @@
 """Ids such as 3 and 3.0 may be one bag, unless their labels differ."""
 
+import re
+
 from mil_benchmarks.core.bags import strata_of
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.kinds import kind_named
@@ -22,7 +24,7 @@ def check_ids_differ_across_parts(benchmark: Benchmark, allowed: Allowed) -> Non
 
 
 def _check(ids: Array, labels: Array, where: str, allowed: Allowed) -> None:
-    if ids.dtype.kind != "U":
+    if ids.dtype.kind != "U" or _are_plain_numbers(ids):
         return
     spelling_of: dict[tuple[str, object], str] = {}
     for name, label in zip(ids.tolist(), labels.tolist(), strict=True):
@@ -34,3 +36,9 @@ def _check(ids: Array, labels: Array, where: str, allowed: Allowed) -> None:
                 f"{where}: the ids {earlier!r} and {name!r} look like one bag, whose halves could "
                 "end up on both sides of a split. If they are one, spell them the same.",
             )
+
+
+def _are_plain_numbers(ids: Array) -> bool:
+    """Such ids have one spelling each, and long tables mostly have them."""
+    text = "\n".join(["", *ids.tolist()])
+    return bool(re.fullmatch(r"(?:\n(?:0|[1-9][0-9]*+))*+", text))

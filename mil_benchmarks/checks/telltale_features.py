@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.core.described_bags import encoded, encoding_for
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.utils.allowances import refuse_unless
 from mil_benchmarks.utils.arrays import Array, flattened
@@ -26,11 +27,17 @@ _NEAR_ORDER = 0.95
 
 
 def check_no_telltale_feature(subject: Subject) -> None:
-    if "label_in_features" in subject.allowed or not (found := telltale_feature(subject.bags)):
+    if "label_in_features" in subject.allowed:
+        return
+    encoding = encoding_for(subject.bags)
+    found = telltale_feature(encoded(subject.bags, encoding))
+    if not found:
         return
     column, what = found
     names = subject.feature_names or subject.bags.feature_names
+    names = list(encoding.sources.values()) if encoding else names
     name = names[column] if names else f"feature_{column}"
+    name = next((each.name for each in subject.bags.description if name in each.features), name)
     problem = f"{subject.where}: the feature {name!r} {what}, so a model can read the answer."
     if not subject.is_read:
         problem += " Take it out of the features."

@@ -36,7 +36,6 @@ def predict(run: Path, table: Path, out: Path | None, as_json: bool, **options: 
     With --label, --labels or --time, TABLE is scored as an external cohort.
     """
     from mil_benchmarks.evaluation.saving.predictor import Predictor
-    from mil_benchmarks.readers.files import read
     from mil_benchmarks.reports.table_formats import csv_text
 
     given = given_options(options)
@@ -55,9 +54,7 @@ def predict(run: Path, table: Path, out: Path | None, as_json: bool, **options: 
         "allow": options["allow"],
         "encoder": make_encoder(given["encoder"]) if "encoder" in given else None,
     }
-    labels: dict[str, Any] = predictor.reading_options() if has_labels else {"label": False}
-    labels["fold"] = False
-    bags = read(table, allow=options["allow"], **labels | reading)
+    bags = predictor.read(table, allow=options["allow"], **reading)
     if not has_labels:
         text = csv_text(predictor.predict(bags, by_group=options["by_group"], **shared))
         return click.echo(text, nl=False) if out is None else write_text(out, text)

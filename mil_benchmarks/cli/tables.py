@@ -8,19 +8,21 @@ import click
 from .common import PATH
 
 _COLUMNS = {
-    "bag": "the bag's id.",
     "instance-label": "instance labels.",
     "event": "1 for an event.",
     "censored": "1 for no event.",
+    "order-by": "what orders a bag's instances.",
     "group": "what folds keep together.",
     "fold": "each bag's fold, or train/val/test.",
 }
 _REPEATED = {
+    "bag": "the bag's id. Repeat it if several columns make that.",
     "label": "the bag's label. Repeat it for several.",
     "time": "the time. Or twice: for events, and for the censored.",
     "on": "what joins --labels. Or twice: here, and there.",
     "ignore": "no feature.",
     "features": "a feature, if only some are.",
+    "categories": "numbers that name things, such as stores.",
 }
 _VALUES = {
     "event-is": "a status that is an event. It may be repeated.",

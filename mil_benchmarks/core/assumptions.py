@@ -19,6 +19,7 @@ class Assumptions:
     It is empty if each bag counts as independent, and None if nobody has looked for patients yet.
     `encoder` made the features, if that is known. `noun` and `notes` are for the protocol.
     `untied_patients` are those whom the data names, where the user kept their bags apart.
+    `bag_columns` are those that the user gave as `bag`.
     """
 
     grouping: str | None = None
@@ -28,3 +29,4 @@ class Assumptions:
     notes: tuple[str, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     untied_patients: tuple[str, ...] = ()
+    bag_columns: tuple[str, ...] = ()

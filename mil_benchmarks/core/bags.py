@@ -30,6 +30,7 @@ from .bag_fields import (
     labels_of_kind,
 )
 from .bag_lists import checked_bags, joined_instance_labels
+from .columns import described, has_words_or_gaps
 from .folds import held_out
 from .instances import InstanceStore
 from .pools import ArrayPool, MappedPool
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-_OF_ALL_BAGS = ("label_names", "feature_names", "assumptions", "kind", "rule")
+_OF_ALL_BAGS = ("label_names", "feature_names", "description", "assumptions", "kind", "rule")
 _PER_BAG = (*PER_BAG, *NOTES_PER_BAG)
 _PER_INSTANCE = (*PER_INSTANCE, *NOTES_PER_INSTANCE)
 
@@ -59,6 +60,8 @@ class Bags:
         An instance label is 1 for a key instance, 0 for any other, and -1 if unknown.
     label_names, feature_names : sequences of str, optional
         What the labels 0, 1, ... and the columns of `instances` stand for.
+    description : optional
+        Which columns are categories, times or lists, or have gaps. `read` makes it.
     coords : array of shape (total, 2), optional
         The x and y of each instance, such as a patch's place on its slide.
     folds : array of shape (bags,) or (bags, splits), optional
@@ -95,6 +98,7 @@ class Bags:
         source_index: ArrayLike | None = None,
         label_names: Sequence[str] | None = None,
         feature_names: Sequence[str] | None = None,
+        description: Iterable[Sequence[Any]] | None = None,
         coords: ArrayLike | None = None,
         folds: ArrayLike | None = None,
         patients: ArrayLike | None = None,
@@ -126,6 +130,7 @@ class Bags:
         self.rule = rule
         self.label_names = None if label_names is None else tuple(label_names)
         self.feature_names = None if feature_names is None else tuple(feature_names)
+        self.description = described(description)
         # A subset keeps these, so that it numbers its labels as the whole set does.
         self._labels_of_whole: Array | None = None
 
@@ -238,6 +243,18 @@ class Bags:
 
         index = pd.Index(range(len(self)) if self.ids is None else self.ids, name="bag_id")
         return pd.DataFrame(self.meta_records, index)
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """The `name` and `type` of each column, its number of `words`, and its share of `gaps`."""
+        from .described_bags import table_of_columns
+
+        return table_of_columns(self)
+
+    @property
+    def has_words_or_gaps(self) -> bool:
+        """Whether `instances` holds codes of words, or NaN for gaps. See `as_numbers`."""
+        return has_words_or_gaps(self.description, self.feature_names)
 
     @property
     def left_out(self) -> pd.DataFrame:
@@ -438,6 +455,33 @@ class Bags:
         """
         return self._derived(instances=instances, feature_names=None)
 
+    def as_numbers(self, train: Bags) -> Bags:
+        """Turn words and gaps into finite numbers, for a loop of your own. `evaluate` does so.
+
+        Each of training's 100 commonest words gets an indicator. A gap gets training's median,
+        and an indicator if training had gaps there.
+
+        Parameters
+        ----------
+        train : Bags
+            The training bags, from which alone those words and medians are learned.
+
+        Returns
+        -------
+        Bags
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"bag": [1, 1, 2], "label": [1, 1, 0], "item": ["a", "b", "a"]})
+        >>> bags = Bags.from_pandas(frame, allow="label_in_features")
+        >>> bags.as_numbers(bags).feature_names
+        ('item = a', 'item = b')
+        """
+        from .described_bags import encoded, encoding_for
+
+        return encoded(self, encoding_for(train))
+
     def to_pandas(self) -> pd.DataFrame:
         """Convert to a DataFrame that `from_pandas` reads back.
 
@@ -528,6 +572,7 @@ class Bags:
         """
         from mil_benchmarks.adapters.torch import BagDataset
 
+        check_are_numbers(self)
         return BagDataset(self, self._labels_of_whole)
 
     def _derived(self, **changes: Any) -> Bags:
@@ -552,6 +597,7 @@ class Bags:
         return self._derived(instances=self.store.select(rows), sizes=self.sizes[chosen], **changes)
 
     def _checked_length(self, length: int | None) -> int | None:
+        check_are_numbers(self)
         largest = int(self.sizes.max(initial=0))
         if length is not None and whole_number("length", length, 1) < largest:
             raise InputError(f"length is {length}, but the largest bag has {largest} instances.")
@@ -572,6 +618,15 @@ BagsLike = Bags | Iterable[ArrayLike]
 
 def as_bags(bags: BagsLike) -> Bags:
     return bags if isinstance(bags, Bags) else Bags.from_arrays(bags)
+
+
+def check_are_numbers(bags: Bags) -> None:
+    """For a route on which codes would pass for amounts."""
+    if bags.has_words_or_gaps:
+        raise InputError(
+            "These bags hold words or gaps. Turn them into numbers by a split's training bags "
+            "first, as in split.test.as_numbers(split.train)."
+        )
 
 
 def replaced(bags: Bags, **changes: Any) -> Bags:

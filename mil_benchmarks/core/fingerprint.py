@@ -19,6 +19,9 @@ def digest_bags(bags: Bags) -> str:
             digests[name] = digest_array(plain)
     if bags.kind != CLASSES:
         digests["kind"] = bags.kind
+    words = [each.words for each in bags.description if each.words]
+    if words and bags.has_words_or_gaps:
+        digests["words"] = digest_json(words)
     return digest_json(digests)
 
 

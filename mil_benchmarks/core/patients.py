@@ -90,7 +90,10 @@ def ties_more(names: Array, columns: Iterable[Array]) -> bool:
 
 def stems_of(ids: Array) -> Array:
     """The ids without their last part."""
-    return np.array([re.sub(STEM_PATTERN, r"\1", str(each)) for each in ids.tolist()], str)
+    names = ids.astype(str)
+    if np.char.isdecimal(names).all():
+        return names
+    return np.array([re.sub(STEM_PATTERN, r"\1", each) for each in names.tolist()], str)
 
 
 def only_count(names: Array) -> bool:

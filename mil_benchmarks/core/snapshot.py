@@ -10,6 +10,7 @@ from mil_benchmarks.utils.errors import InputError
 
 from .bags import Bags, replaced
 from .benchmark import Benchmark
+from .described_bags import gaps_in, in_terms_of
 from .feature_names import check_same_features
 from .info import BenchmarkInfo
 
@@ -51,6 +52,22 @@ def ready_to_score(benchmark: Benchmark) -> Benchmark:
         ready.parts, names = with_numbered_labels(ready.parts, None, info.name, info.allowed)
         ready.declared_info = replace(info, label_names=names)
     return ready
+
+
+def in_trainings_terms(parts: Mapping[str, Bags]) -> dict[str, Bags]:
+    """Parts that were read apart have other codes for the same words, and other gaps."""
+    if "train" not in parts or not any(bags.has_words_or_gaps for bags in parts.values()):
+        return dict(parts)
+    train = parts["train"]
+    names = train.feature_names or ()
+    if not train.has_words_or_gaps:
+        train = replaced(train, description=(*train.description, *gaps_in(parts.values())))
+    others = {
+        part: in_terms_of(bags, names, train.description)
+        for part, bags in parts.items()
+        if part != "train" and names
+    }
+    return {**parts, "train": train, **others}
 
 
 def check_parts_fit(parts: Mapping[str, Bags], name: str) -> None:

@@ -12,7 +12,9 @@ from .benchmark import Benchmark
 def summarise(benchmark: Benchmark) -> dict[str, Any]:
     first = next(iter(benchmark.parts.values()))
     binary = first.kind == CLASSES and len(benchmark.info.label_names) == 2
-    return {
+    words = {each.name: list(each.words) for each in first.description if each.words}
+    of_columns = {"feature_names": list(first.feature_names or ()), "words": words}
+    return (of_columns if first.has_words_or_gaps else {}) | {
         "fingerprint": benchmark.info.fingerprint,
         "instance_shape": list(first.instance_shape),
         "dtype": first.dtype.name,

@@ -202,8 +202,8 @@ def _draw_images(axes: Axes, sample: _Sample, position: int) -> None:
 
 
 def _draw_features(axes: Axes, sample: _Sample, position: int) -> None:
-    everything = flattened(sample.bags.instances).astype(float)
-    spread = everything.std(0)
+    everything = np.ma.masked_invalid(flattened(sample.bags.instances).astype(float))
+    spread = everything.std(0).filled(0)
     bag, evidence, scores = sample.of_bag(position)
     scaled = (flattened(bag[0]) - everything.mean(0)) / np.where(spread > 0, spread, 1)
     axes.imshow(scaled, "PuBu", vmin=-2, vmax=3, aspect="auto", interpolation="nearest")

@@ -168,7 +168,8 @@ class BagColumns:
         self.fields["labels"] = labels
         self.fields["label_names"] = names or None
         if kind.has_classes:
-            self.label_of = dict(zip(map(word_of, read[0].values), labels.tolist(), strict=True))
+            distinct, firsts = np.unique(read[0].values, return_index=True)
+            self.label_of = dict(zip(map(word_of, distinct), labels[firsts].tolist(), strict=True))
 
     def _label_column(self, role: str, column: int, has_numbers: bool) -> LabelColumn:
         table = self._table

@@ -16,9 +16,9 @@ from mil_benchmarks.utils.errors import InputError, unknown_name
 from mil_benchmarks.utils.settings import PathLike
 
 from .formats.text import read_bytes
-from .instance_rows import bags_from_rows
+from .instance_rows import bags_from_rows, with_categories_of_meta
 from .label_tables import with_labels_from
-from .roles import Column, Columns
+from .roles import Column, Columns, listed, with_one_bag_column
 from .slides.cohorts import lists_files, read_cohort
 from .split_files import as_one_table, has_part_files, table_of_part_files
 from .table_sources import PARQUET_MARK, Layout, table_of
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def read(
     path: "PathLike | pd.DataFrame",
     *,
-    bag: Column | None = None,
+    bag: Column | Sequence[Column] | None = None,
     label: Column | Sequence[Column] | None = None,
     kind: str | None = None,
     classes: Sequence[object] | None = None,
@@ -48,6 +48,9 @@ def read(
     group_pattern: str | None = None,
     ignore: Column | Sequence[Column] = (),
     features: Column | Sequence[Column] | None = None,
+    categories: Column | Sequence[Column] = (),
+    order_by: Column | None = None,
+    like: Any = None,
     positive: object = None,
     header: bool | None = None,
     encoding: str | None = None,
@@ -73,8 +76,8 @@ def read(
         The column with that role, by name or by number from 0. Columns called like `bag_id` or
         `slide_id`, `label`, `instance_label`, and `fold`, `split` or `fold_0`, `fold_1`, ... are
         found without being named. False says that there is no such column. A list of
-        columns as `label` gives each bag several labels. With the patient as `bag`, a patient's
-        files are one bag.
+        columns as `label` gives each bag several labels, and a list as `bag` names the bag by
+        all of them. With the patient as `bag`, a patient's files are one bag.
     kind : "classes", "ordinal" or "regression", optional
         The kind of label. It is never guessed: by default, labels are classes.
     classes : list, optional
@@ -105,6 +108,13 @@ def read(
     features : str, int, or a list of them, optional
         The columns that are features, also inside the bags' files. Without it, a column that has
         one value for each bag goes to `meta`, unless no column varies within a bag.
+    categories : str, int, or a list of them
+        Columns whose numbers name things, such as stores. A column of words needs no naming.
+    order_by : str or int, optional
+        The column of numbers or times that orders each bag's instances. By default, the first
+        feature that is a time, or else the file's order.
+    like : Bags or Predictor, optional
+        Read the features that these were trained on, in the same way, and guess nothing again.
     positive : optional
         Which of two labels is the positive one. It is needed unless the other says negative.
     header : bool, optional
@@ -155,6 +165,8 @@ def read(
         event_is=event_is,
         missing=missing,
         group_pattern=group_pattern,
+        categories=categories,
+        order_by=order_by,
     )
     is_file = isinstance(source, Path)
     if on is not None and labels is None:
@@ -169,6 +181,7 @@ def read(
         table = as_one_table(
             table_of(source, columns, Layout(header, encoding, delimiter, sheet, key))
         )
+    table, columns = with_one_bag_column(table, columns)
     notes: list[str] = []
     if labels is not None:
         clinical = table_of(_path_or_frame(labels), columns, Layout(encoding=encoding, sheet=sheet))
@@ -180,12 +193,19 @@ def read(
         notes.append(f"{len(left_out)} bag(s) without a label were left out")
     if not is_file:
         columns = replace(columns, known_features=set(source.attrs.get("feature_names", ())))
+    if like is not None and like.feature_names:
+        columns = replace(columns, like=(like.feature_names, like.description))
     # The paths in a DataFrame start from the working folder.
     place = source if is_file else Path(table.where)
     if files is not None or lists_files(table, place, columns):
+        if order_by is not None:
+            raise InputError("order_by= is for a table with a row for each instance.")
         bags = read_cohort(table, place, columns, files, key)
     else:
         bags = bags_from_rows(table, columns)
+        named = tuple(each for each in listed(bag) if isinstance(each, str))
+        bags = replaced(bags, assumptions=replace(bags.assumptions, bag_columns=named))
+    bags = with_categories_of_meta(bags, table, columns)
     if not is_file:
         from .frames import with_what_frame_notes
 

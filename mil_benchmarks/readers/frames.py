@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from mil_benchmarks.core.bag_fields import PER_BAG, PER_INSTANCE
 from mil_benchmarks.core.bags import Bags, names_of_labels, replaced
+from mil_benchmarks.core.columns import CATEGORY
 from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.utils.arrays import Array, flattened
 from mil_benchmarks.utils.errors import InputError
@@ -31,6 +32,10 @@ def to_frame(bags: Bags) -> pd.DataFrame:
     features = flattened(bags.instances)
     names = bags.feature_names or [f"x{column}" for column in range(features.shape[1])]
     parts = [pd.DataFrame(known), pd.DataFrame(features, columns=list(names), copy=True)]
+    for each in bags.description:
+        if each.type == CATEGORY and each.name in names:
+            codes = parts[1][each.name].fillna(-1).astype(int)
+            parts[1][each.name] = pd.Categorical.from_codes(codes, pd.Index(each.words))
     frame = pd.concat(parts, axis=1)
     frame.attrs.update(instance_shape=bags.instance_shape, label_names=bags.label_names)
     frame.attrs["feature_names"] = list(names)

@@ -45,6 +45,8 @@ class InputTable:
     matrix_names: Sequence[str] | None = None
     joined_columns: Sequence[int] = ()
     origin: Origin | None = None
+    # So many last columns are ours, and a negative number does not count them.
+    added: int = 0
     _marks: set[str] = field(default_factory=set)
 
     @classmethod

@@ -73,7 +73,7 @@ def text_cells(table: InputTable, column: int) -> Array:
 def bag_column(table: InputTable, columns: Columns) -> int:
     """The column that most likely names the bag."""
     if columns.bag is not None:
-        return locate(table, columns.bag)
+        return locate(table, listed(columns.bag)[0])
     if table.bag_column is not None:
         return table.bag_column
     return next((column for tier in OF_SLIDES["bag"] for column in table.find_own(*tier)), 0)

@@ -38,7 +38,7 @@ from mil_benchmarks.core.patients import (
     patient_codes,
     ties_more,
 )
-from mil_benchmarks.core.snapshot import check_parts_fit
+from mil_benchmarks.core.snapshot import check_parts_fit, in_trainings_terms
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.class_checks import with_counts
 from mil_benchmarks.utils.allowances import Allow, Allowed, checked_allow
@@ -94,6 +94,7 @@ def from_parts(parts: Mapping[str, Bags], name: str, positive: object, allow: Al
     for bags in parts.values():
         _check_usable(bags)
     allowed = checked_allow(allow, *(bags.assumptions.allowed for bags in parts.values()))
+    parts = in_trainings_terms(parts)
     check_parts_fit(parts, checked_name(name))
     parts = with_ids_unique_across(with_numbered_labels(parts, positive, name, allowed)[0], name)
     parts = {part: with_groups(bags, None, name, allowed) for part, bags in parts.items()}

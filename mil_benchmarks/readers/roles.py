@@ -3,11 +3,13 @@
 import re
 import warnings
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from mil_benchmarks.core.columns import Description
 from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.utils.allowances import Allow
 from mil_benchmarks.utils.errors import InputError, unknown_name
@@ -24,7 +26,7 @@ _UNNAMED_FEATURE = re.compile(r"feature_(\d{1,9})")
 class Columns:
     """See `mil_benchmarks.read`."""
 
-    bag: Column | None = None
+    bag: Column | Sequence[Column] | None = None
     label: Column | Sequence[Column] | None = None
     instance_label: Column | None = None
     group: Column | Sequence[Column] | None = None
@@ -41,6 +43,12 @@ class Columns:
     event_is: object = None
     missing: object = None
     group_pattern: str | None = None
+    categories: Column | Sequence[Column] = ()
+    order_by: Column | None = None
+    # The names of training's features, and their description.
+    like: tuple[Sequence[str], Description] | None = None
+    # The columns that together name the bag.
+    bag_parts: Collection[int] = ()
     # What `to_pandas` wrote as features stays so, however little it varies.
     known_features: Collection[str] = ()
 
@@ -68,7 +76,7 @@ class Columns:
     def names(self) -> list[str]:
         """The columns that were given by name and not by number."""
         labels = (column for _, column in self.label_roles())
-        given = (self.bag, *labels, self.instance_label, *listed(self.group), self.fold)
+        given = (*listed(self.bag), *labels, self.instance_label, *listed(self.group), self.fold)
         return [name for name in given if isinstance(name, str) and not _is_number(name)]
 
     def ignored(self, table: InputTable) -> set[int]:
@@ -86,6 +94,29 @@ def listed(columns: Any) -> list[Column]:
 def listed_values(given: object) -> list[object]:
     """From None, one value or several."""
     return [False] if given is False else list(listed(given))
+
+
+def with_one_bag_column(table: InputTable, columns: Columns) -> tuple[InputTable, Columns]:
+    """Where several columns name the bag, a new one has ids such as plate/well."""
+    if columns.bag is False or (columns.bag is not None and not listed(columns.bag)):
+        raise InputError(f"Name the column that says which rows are one bag. {ONE_ROW_PER_BAG}")
+    if len(listed(columns.bag)) < 2:
+        return table, replace(columns, bag=next(iter(listed(columns.bag)), None))
+    parts = [locate(table, each) for each in listed(columns.bag)]
+    found = [table.categories(each) for each in parts]
+    bag_of = np.zeros(len(table), np.int64)
+    for values, codes in found:
+        _, firsts, bag_of = np.unique(
+            bag_of * len(values) + codes, return_index=True, return_inverse=True
+        )
+    cells = (values[codes[firsts]].astype(str) for values, codes in found)
+    ids = ["/".join(each) for each in zip(*cells, strict=True)]
+    if len(set(ids)) < len(ids):
+        raise InputError(f"{table.where}: the cells that name the bags hold a /. Replace it.")
+    named = pa.chunked_array([pa.array(ids, pa.string()).take(bag_of)])
+    name = "/".join(table.names[each] for each in parts)
+    table = replace(table, names=[*table.names, name], columns=[*table.columns, named], added=1)
+    return table, replace(columns, bag=name, bag_parts=parts)
 
 
 def number_of_feature(name: Column) -> int | None:
@@ -146,6 +177,7 @@ def find_features(table: InputTable, columns: Columns, used: Collection[int]) ->
             raise InputError(f"{table.where}: {table.title(column)} cannot be a feature too.")
         return named
     features = []
+    taken.update(columns.bag_parts)
     for column in (column for column in range(len(table.names)) if column not in taken):
         name = table.names[column]
         role = "index" if column == 0 and not name else role_by_name(name)
@@ -176,7 +208,7 @@ def locate(table: InputTable, column: Column) -> int:
     count = len(table.names)
     if not isinstance(column, str | int | np.integer) or not -count <= int(column) < count:
         raise InputError(f"{table.where} has the columns 0 to {count - 1}, not {column!r}.")
-    return int(column) % count
+    return int(column) % (count - table.added * (int(column) < 0))
 
 
 def is_column_of(table: InputTable, column: Column) -> bool:

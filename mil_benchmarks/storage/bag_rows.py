@@ -108,6 +108,8 @@ def row_groups(
         "label_names": bags.label_names,
         "feature_names": bags.feature_names,
     }
+    if bags.description:
+        header["description"] = bags.description
     if bags.kind != CLASSES:
         header["kind"] = bags.kind
     piece_of_bag = bags.offsets[:-1] * width // ROW_GROUP_VALUES

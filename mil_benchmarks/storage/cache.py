@@ -27,6 +27,7 @@ from .bag_rows import FORMAT_VERSION, annotation_columns, read_annotations, tabl
 from .parquet import header_of, open_parquet, write_parquet
 
 _ADVICE = "Make room there, or set MIL_BENCHMARKS_CACHE to a folder that you can write to."
+_OF_COLUMNS = ("feature_names", "description")
 Cached = tuple[Benchmark, InstancesBySplit]
 
 
@@ -143,9 +144,11 @@ class CacheEntry:
         """The bags, their folds, and the fingerprint that the file records."""
         path = self._bags_path(split)
         with open_parquet(path) as file:
-            fingerprint = header_of(file.schema_arrow, FORMAT_VERSION, path)["fingerprint"]
+            header = header_of(file.schema_arrow, FORMAT_VERSION, path)
+            fingerprint = header["fingerprint"]
             stored = file.read(use_threads=False)
             fields, folds = read_annotations(stored, self.info.kind)
+            fields |= {key: header.get(key) for key in _OF_COLUMNS}
             rows = to_numpy(stored["rows"]) if "rows" in stored.column_names else None
             names = self.info.label_names
             bags = table.bags(rows=rows, label_names=names, rule=self.info.rule, **fields)
@@ -188,8 +191,9 @@ class CacheEntry:
             write_arrays(path, table.columns, compress=self.compress or name in self.extras)
 
     def _write_bags(self, benchmark: Benchmark) -> None:
-        header = {"fingerprint": benchmark.info.fingerprint}
         for split, bags in benchmark.parts.items():
+            header = {key: getattr(bags, key) for key in _OF_COLUMNS if bags.description}
+            header["fingerprint"] = benchmark.info.fingerprint
             columns = annotation_columns(bags, benchmark.folds, without=INHERITED_COLUMNS)
             if (rows := bags.store.origin[1]) is not None:
                 columns["rows"] = to_lists(to_arrow(rows), bags.sizes)

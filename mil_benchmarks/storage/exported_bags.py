@@ -17,8 +17,9 @@ from .bag_rows import ROW_GROUP_VALUES, read_annotations, rows_over_bags
 from .parquet import header_of, open_parquet
 from .stamps import FileMemory, Stamp
 
-# Version 2 adds validation bags, and 3 other kinds than classes. The least that will do is written.
-NEWEST_VERSION = 3
+# Version 2 adds validation bags, 3 other kinds than classes, and 4 a description of the columns.
+# The least that will do is written.
+NEWEST_VERSION = 4
 MAX_LOADED_BYTES = 2**30
 
 
@@ -48,7 +49,8 @@ def read_exported(path: Path) -> ExportedBags:
         table = file.read([name for name in file.schema_arrow.names if name != "instances"])
         fields, folds = read_annotations(table, header.get("kind", CLASSES))
         pool = _pool_of(file, path, fields["sizes"], tuple(header["instance_shape"]))
-        names: dict[str, Any] = {key: header.get(key) for key in ("label_names", "feature_names")}
+        keys = ("label_names", "feature_names", "description")
+        names: dict[str, Any] = {key: header.get(key) for key in keys}
         bags = Bags(InstanceStore(pool), **fields, **names)
         return ExportedBags(bags, folds, rows_over_bags(table, "roles"))
 

@@ -64,6 +64,8 @@ def write_export(
     version = 2 if benchmark.roles is not None or "validation" in benchmark.parts else 1
     if info.kind != CLASSES:
         version = 3
+    if any(bags.description for bags in parts.values()):
+        version = 4
     header = {"format_version": version, "name": info.name, "fingerprint": info.fingerprint}
     needed = [_DESCRIPTION, _CROISSANT, _HUGGING_FACE, *(f"{split}.parquet" for split in parts)]
     with _EXPORT.staged(target, overwrite=overwrite, needed=needed) as staging:

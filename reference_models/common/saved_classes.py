@@ -4,6 +4,7 @@ from importlib import import_module
 
 # Beside the estimators that `reference_models` exports.
 _MODULES = {
+    "ColumnEncoding": "core.column_encoding",
     "FeatureScaling": "reference_models.common.scaling",
     "Forest": "reference_models.common.forests",
     "GroupedSplitter": "reference_models.meta.grouped_searches",

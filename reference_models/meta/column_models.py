@@ -1,6 +1,6 @@
 """Linear models of a few columns that are known of each bag, for any kind of label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +8,20 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.core.column_encoding import ColumnEncoding, Values
+from mil_benchmarks.core.columns import (
+    CATEGORY,
+    are_numbers,
+    check_no_placeholder,
+    coded,
+    numbers_in,
+)
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import Kind
 from mil_benchmarks.utils.arrays import Array
-from mil_benchmarks.utils.errors import InputError, unknown_name
-from mil_benchmarks.utils.words import is_missing, is_number, word_of
+from mil_benchmarks.utils.errors import unknown_name
+from mil_benchmarks.utils.names import names_site
+from mil_benchmarks.utils.words import is_missing, word_of
 
 from ..common.linear_heads import linear_head
 from .model_outputs import ModelOnBags
@@ -32,58 +41,58 @@ def column_of(bags: Bags, name: str) -> Array:
     if records[name].dtype.kind != "U":
         return np.where(np.isfinite(records[name]), records[name], np.nan)
     distinct, position = np.unique(records[name], return_inverse=True)
-    words = ["" if is_missing(word) else word for word in map(word_of, distinct.tolist())]
-    return np.array(words)[position]
+    # As a label, 1,000 would be the word 1.
+    words = [each.strip().lower() if "," in each else word_of(each) for each in distinct.tolist()]
+    return np.array(["" if is_missing(word) else word for word in words])[position]
 
 
 @dataclass(frozen=True)
 class Design:
-    """Turns columns into numbers, by what the training bags showed.
-
-    `fillings` has the median of each column of numbers, and the words of any other. A gap or a new
-    word gets the words' shares.
-    """
+    """Turns columns of `meta` into numbers. Its fields are those of a `ColumnEncoding`."""
 
     fillings: dict[str, Any]
+    seen: dict[str, list[float]]
 
     @classmethod
-    def of(cls, bags: Bags, names: Sequence[str], *, as_words: bool = False) -> "Design":
-        fillings: dict[str, Any] = {}
-        for name in names:
-            values = column_of(bags, name)
-            words = _as_words(values)
-            known = words[words != ""]
-            if as_words or not (values.dtype.kind == "f" or all(map(is_number, set(known)))):
-                levels, counts = np.unique(known, return_counts=True)
-                fillings[name] = dict(
-                    zip(levels.tolist(), (counts / len(known)).tolist(), strict=True)
-                )
-            else:
-                fillings[name] = (
-                    float(np.nanmedian(_as_numbers(values, name))) if len(known) else 0.0
-                )
-        return cls(fillings)
+    def of(cls, bags: Bags, names: Sequence[str]) -> "Design":
+        columns = {name: _values(bags, name, _is_category(bags, name)) for name in names}
+        encoding = ColumnEncoding.of(columns)
+        return cls(encoding.fillings, encoding.seen)
 
     def rows_for(self, bags: Bags) -> Array:
-        blocks = []
-        for name, filling in self.fillings.items():
-            values = column_of(bags, name)
-            if isinstance(filling, dict):
-                is_level = _as_words(values)[:, None] == np.array(list(filling), str)
-                blocks.append(np.where(is_level.any(1)[:, None], is_level, list(filling.values())))
-            else:
-                blocks.append(np.nan_to_num(_as_numbers(values, name), nan=filling))
-        return np.column_stack(blocks)
+        return ColumnEncoding(self.fillings).rows_for(self._columns(bags))
 
-    def check_fits(self, bags: Bags) -> None:
-        """A cohort that spells a column otherwise would get only its fillings."""
-        for name, filling in self.fillings.items():
-            words = set(_as_words(column_of(bags, name))) - {""}
-            if isinstance(filling, dict) and words and words.isdisjoint(filling):
-                raise InputError(
-                    f"These bags have {', '.join(sorted(words)[:5])} as their {name}, but the "
-                    f"models learned {', '.join(list(filling)[:5])}. Spell them the same."
-                )
+    def differences(self, bags: Bags) -> Iterator[str]:
+        """A cohort that spells or measures a column otherwise would get wrong answers."""
+        # Release 0.3.0 saved the words alone.
+        of_words = {n: [1.0, 0.0] for n, each in self.fillings.items() if isinstance(each, dict)}
+        encoding = ColumnEncoding(self.fillings, seen=of_words | self.seen)
+        return encoding.differences(self._columns(bags), len(bags))
+
+    def _columns(self, bags: Bags) -> dict[str, Values]:
+        return {n: _values(bags, n, isinstance(each, dict)) for n, each in self.fillings.items()}
+
+
+def _is_category(bags: Bags, name: str) -> bool:
+    """A site may be numbered, but is no amount."""
+    is_stated = any(each.name == name and each.type == CATEGORY for each in bags.description)
+    values = column_of(bags, name)
+    if is_stated or names_site(name) or values.dtype.kind != "U":
+        return is_stated or names_site(name)
+    words, counts = np.unique(values[values != ""], return_counts=True)
+    return not are_numbers(words.tolist(), counts)
+
+
+def _values(bags: Bags, name: str, is_category: bool) -> Values:
+    values = column_of(bags, name)
+    distinct, position = np.unique(values, return_inverse=True)
+    if is_category:
+        words, codes = coded([word_of(each) for each in distinct.tolist()])
+        return Values(codes[position], words)
+    if values.dtype.kind == "U":
+        values = numbers_in(distinct.tolist(), name)[position]
+    check_no_placeholder(values, name)
+    return Values(values)
 
 
 @dataclass(frozen=True)
@@ -117,21 +126,3 @@ class LinearAnswers:
         if values.ndim == 1:
             return values
         return np.asarray(values.argmax(1) if self.has_classes else values > 0)
-
-
-def _as_words(values: Array) -> Array:
-    if values.dtype.kind == "U":
-        return values
-    distinct, position = np.unique(values, return_inverse=True)
-    return np.array(["" if np.isnan(each) else word_of(each) for each in distinct])[position]
-
-
-def _as_numbers(values: Array, name: str) -> Array:
-    try:
-        return (
-            values
-            if values.dtype.kind == "f"
-            else np.array([float(v.replace(",", ".") or "nan") for v in values])
-        )
-    except ValueError as error:
-        raise InputError(f"{name} held numbers in training, but here: {error}.") from None

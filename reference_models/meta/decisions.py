@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.core.column_encoding import ColumnEncoding
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import Kind
 from mil_benchmarks.utils.arrays import Array
@@ -98,12 +99,16 @@ class Decisions:
 
 @dataclass(frozen=True)
 class Adjustment:
-    """What becomes of one fitted model's answers. By default, nothing."""
+    """What becomes of one fitted model's answers. By default, nothing.
+
+    `encoding` turned the bags into numbers, for a model that does not know columns.
+    """
 
     design: Design | None = None
     head: LinearAnswers | None = None
     threshold: float | None = None
     scale: Scale | None = None
+    encoding: ColumnEncoding | None = None
 
     def applied(self, output: ModelOutput, bags: Bags, kind: Kind, width: int) -> ModelOutput:
         """With a threshold, a score says how far above it the bag is."""
@@ -127,21 +132,26 @@ class Adjustment:
 
     def to_document(self) -> dict[str, Any]:
         document: dict[str, Any] = {"threshold": self.threshold}
+        if self.encoding:
+            document["encoding"] = vars(self.encoding)
         if self.scale:
             document["scale"] = [np.asarray(each).tolist() for each in astuple(self.scale)]
         if self.design and self.head:
             head = [self.head.coef.tolist(), self.head.intercept.tolist(), self.head.has_classes]
-            document |= {"covariates": self.design.fillings, "head": head}
+            document |= {"covariates": self.design.fillings, "seen": self.design.seen, "head": head}
         return document
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> "Adjustment":
         scale = Scale(*document["scale"]) if "scale" in document else None
+        encoding = ColumnEncoding(**document["encoding"]) if "encoding" in document else None
+        adjustment = cls(threshold=document.get("threshold"), scale=scale, encoding=encoding)
         if "head" not in document:
-            return cls(threshold=document.get("threshold"), scale=scale)
+            return adjustment
         coef, intercept, has_classes = document["head"]
         head = LinearAnswers(np.array(coef, float), np.array(intercept, float), has_classes)
-        return cls(Design(document["covariates"]), head, document["threshold"], scale)
+        design = Design(document["covariates"], document.get("seen", {}))
+        return replace(adjustment, design=design, head=head)
 
 
 def _clipped(chances: Array) -> Array:

@@ -128,9 +128,8 @@ class Fitter:
 
     def _binary(self, bags: Bags, column: int) -> Bags:
         labels = self.kind.binary_labels(np.asarray(bags.labels), self.width)[:, column]
-        known: dict[str, Any] = {
-            name: getattr(bags, name) for name in ("groups", "patients", "feature_names", "coords")
-        }
+        names = ("groups", "patients", "feature_names", "description", "coords")
+        known: dict[str, Any] = {name: getattr(bags, name) for name in names}
         return Bags(bags.store, bags.sizes, labels, **known)
 
     def _fitted(

@@ -39,6 +39,7 @@ def anonymous(
         groups=groups,
         patients=patients,
         feature_names=bags.feature_names,
+        description=bags.description,
         coords=bags.coords if bags.coords is None or bags.store.is_on_disk else bags.coords.copy(),
         kind=kind,
     )

@@ -114,6 +114,15 @@ class Tuned(BagModel):
         return bool(getattr(self._model, "sets_own_direction", False))
 
     @property
+    def knows_columns(self) -> bool:  # type: ignore[override]
+        """As the model says."""
+        return bool(getattr(self.estimator, "knows_columns", False))
+
+    @property
+    def _passes_columns_on(self) -> bool:
+        return self.knows_columns
+
+    @property
     def attention(self) -> Any:
         """The chosen model's method, if it has one."""
         return self._model.attention

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mil_benchmarks.core.column_encoding import ColumnEncoding
 from mil_benchmarks.core.feature_names import remember_features
 from mil_benchmarks.utils.errors import FormatError
 from mil_benchmarks.utils.files import atomic_path, check_format_version, writing
@@ -40,6 +41,7 @@ def save(model: Any, path: Path) -> None:
         "parameters": parameters,
         "positive_position": model.classes_.tolist().index(model.positive_class_),
         "feature_names": None if names is None else names.tolist(),
+        "encoding": model.encoding_ and vars(model.encoding_),
         "instance_shape": model.instance_shape_,
         "arrays": {name: [array.tolist(), array.dtype.str] for name, array in arrays.items()},
         "attributes": {name: getattr(model, name) for name in _PLAIN},
@@ -61,6 +63,8 @@ def load(estimator: Any, path: Path) -> Any:
         model.__dict__.update({name: notes["attributes"][name] for name in _PLAIN})
         model.__dict__.update({name: np.array(*notes["arrays"][name]) for name in _ARRAYS})
         model.instance_shape_ = tuple(notes["instance_shape"])
+        if notes.get("encoding"):
+            model.encoding_ = ColumnEncoding(**notes["encoding"])
         model.network_ = network
         model.kind_ = "classes"
         # Older files have neither of these.

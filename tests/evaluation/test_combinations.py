@@ -143,9 +143,9 @@ class Capricious(BaseEstimator):
         return (self.decision_function(bags) > self.line_[1]).astype(int)
 
 
-@pytest.mark.parametrize("outlier", [0.0, 1e6])
-def test_scores_on_any_scale_give_a_sound_threshold_and_lose_nothing_to_a_covariate(outlier):
-    benchmark = Study("", "classes", False, None, "none", 0).benchmark()
+@pytest.mark.parametrize(("outlier", "seed"), [(0.0, 0), (0.0, 1), (0.0, 2), (1e6, 0)])
+def test_scores_on_any_scale_give_a_sound_threshold_and_lose_nothing_to_a_covariate(outlier, seed):
+    benchmark = Study("", "classes", False, None, "none", seed).benchmark()
     alone = mb.evaluate(Capricious(outlier), benchmark, sensitivity=0.9).scores
     joined = mb.evaluate(Capricious(outlier), benchmark, covariates="noise").scores
     assert alone["sensitivity"].item() == pytest.approx(0.9, abs=0.07)

@@ -155,3 +155,9 @@ def test_a_trials_score_is_the_mean_over_its_folds():
     values = [roc_auc_score(LABELS[held], [bags[at][:, 0].mean() for at in held]) for held in folds]
     assert len(set(values)) == 3
     assert model.trials_[0]["score"] == pytest.approx(np.mean(values))
+
+
+def test_the_final_fit_has_the_chosen_setting():
+    model = Tuned(Spy(column=1), trials=2, space={"column": [0, 1]}).fit(study().bags)
+    assert model.best_params_ == {"column": 0}
+    assert model.best_estimator_.column == 0

@@ -168,7 +168,8 @@ def test_what_needs_all_instances_says_that_they_do_not_fit(cohort):
 @pytest.mark.parametrize("name", ["pooled-logistic", "pooled-forest", "abmil", "gated-attention"])
 def test_models_that_stream_need_a_few_bags_at_a_time(name, cohort, monkeypatch):
     pytest.importorskip({"abmil": "torch", "gated-attention": "keras"}.get(name, "numpy"))
-    from mil_benchmarks.reference_models import get_model, streaming
+    from mil_benchmarks.reference_models import get_model
+    from mil_benchmarks.reference_models.common import streaming
 
     if name == "gated-attention":
         monkeypatch.setattr(

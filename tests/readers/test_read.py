@@ -87,8 +87,7 @@ def test_the_positive_one_of_two_words_can_be_named():
     ("old", "new", "message"),
     [
         ("007,1,3", "007,0,3", "row 4, column 'label': bag 007 has a conflicting label .* row 2"),
-        ("0.25", "", "row 3, column 'größe': the cell is empty"),
-        ("\n7,0,0.25", "\n\n\n7,0,n/a", "row 5, column 'größe': 'n/a' is not a number"),
+        ("\n7,0,0.25", "\n\n\n7,0,low", "row 5, column 'größe': 'low' is not a number"),
         ("\n7,", "\n,", "row 3, column 'bag_id': the cell is empty"),
         (",4\n", "\n", "row 3: it has 3 cells, not 4"),
         (",4\n", ',"1,234"\n', "row 3, column 'b': '1,234' is ambiguous"),

@@ -200,7 +200,7 @@ def test_arrow_keys_move_in_the_suite_list_and_enter_goes(visit, real_site):
         page.keyboard.press("ArrowDown")
     shows(page, "panel")
     page.keyboard.press("Enter")
-    shows(page, "tcga_hospitals")
+    shows(page, "pancancer_survival")
 
 
 def test_a_metric_where_lower_is_better_says_so_and_is_no_percentage(visit, real_site):

@@ -1,6 +1,7 @@
 """What a result and a caption say about folds, intervals, collapses and costs is true."""
 
 import time
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -88,7 +89,7 @@ def test_a_network_that_ranks_rare_positives_does_not_warn():
     pytest.importorskip("torch")
     bags = planted(200)[[*range(0, 200, 2), 1, 3]]
     model = mb.reference_models.get_model("mean-mil", epochs=2, learning_rate=0.0003)
-    with np.testing.assert_no_warnings():
+    with warnings.catch_warnings(action="error", category=UserWarning):
         model.fit(bags.with_instances(bags.instances[:, :1]))
     assert set(model.predict(bags.with_instances(bags.instances[:, :1]))) == {0}
 

@@ -1,7 +1,7 @@
 """The 56 tasks: whose slides each has, and which column of which table labels them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mil_benchmarks.kinds import CLASSES
@@ -182,5 +182,8 @@ TASKS = (
         for name, (column, cohorts) in _SCORES.items()
         for cohort in cohorts.split()
     ),
-    _diagnosis("type", "All patients, and which of 28 cancers they have.", tuple(DISEASES)),
+    replace(
+        _diagnosis("type", "All patients, and which of 28 cancers they have.", tuple(DISEASES)),
+        headline="auroc",
+    ),
 )

@@ -1,6 +1,6 @@
 """`controls`: what a model scores that is shown only a fact or two of each bag."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +9,7 @@ from mil_benchmarks.catalog.loading import open_target
 from mil_benchmarks.catalog.targets import Named, resolve_one
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.core.columns import CATEGORY
 from mil_benchmarks.reference_models import SIZE, Design, LinearAnswers, column_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
 from mil_benchmarks.scoring.manifest import CONTROL, Manifest
@@ -100,8 +101,7 @@ def control(
     benchmark: Benchmark, truth: GroundTruth, title: str, names: Sequence[str], repeats: int
 ) -> Result:
     def row_maker(train: Bags) -> Callable[[Bags], Array]:
-        # A site may be numbered, but is no amount.
-        return Design.of(train, names, as_words=all(map(names_site, names))).rows_for
+        return Design.of(train, names).rows_for
 
     return _linear_model(benchmark, truth, title, row_maker, repeats, searches=len(names) > 1)
 
@@ -119,7 +119,12 @@ def row_sum_control(benchmark: Benchmark, truth: GroundTruth, repeats: int) -> R
 
 
 def _row_sums(bags: Bags) -> Bags:
-    sums = [flattened(chunk).sum(1, dtype=np.float64) for chunk in bags.store.chunks()]
+    categories = {each.name for each in bags.description if each.type == CATEGORY}
+    amounts = [at for at, name in enumerate(bags.feature_names or ()) if name not in categories]
+    chunks: Iterable[Array] = map(flattened, bags.store.chunks())
+    if bags.has_words_or_gaps:
+        chunks = (np.nan_to_num(chunk[:, amounts]) for chunk in chunks)
+    sums = [chunk.sum(1, dtype=np.float64) for chunk in chunks]
     return bags.with_instances(np.concatenate(sums)[:, None])
 
 

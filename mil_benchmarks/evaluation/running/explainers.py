@@ -115,6 +115,7 @@ class Explainer:
                 bags.store.select(rows),
                 [len(rows) for _, rows in batch],
                 feature_names=bags.feature_names,
+                description=bags.description,
                 coords=None if bags.coords is None else bags.coords[rows],
             )
             predicted = self.output.prediction[[bag for bag, _ in batch]]

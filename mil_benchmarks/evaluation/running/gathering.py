@@ -69,6 +69,8 @@ class ResultGatherer:
             truths = (each.ground_truth for each in submission.repeats)
             identity.check_continues(RunIdentity.of(stored, truths), self.out, allowed)
             self.repeats = {each.key: each for each in submission.repeats}
+            for each in submission.repeats:  # No fingerprint covers a corrected column of meta.
+                each.ground_truth = self.ground_truths.get(each.key[0], each.ground_truth)
             # This run may add to the top-level `hardware`, which runs without a setup use.
             for name, seed in sorted({key[:2] for key in self.repeats}):
                 stored = stored.with_setup(name, seed, stored.setup_of(name, seed))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.reference_models import column_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
@@ -126,6 +128,8 @@ def _coords_of(orders: dict[str, WorkOrder], covariates: Sequence[str]) -> dict[
         parts = [] if order.bags is None or order.is_built_in else order.bags.parts.values()
         arrays = [bags.coords for bags in parts if bags.coords is not None]
         arrays += [column_of(bags, column) for bags in parts for column in covariates]
+        stated = (each.name for bags in parts for each in bags.description)
+        arrays += [np.array([name]) for name in stated if name in covariates]
         if arrays:
             digests[name] = digest_json([*map(digest_array, arrays)])[:16]
     return digests

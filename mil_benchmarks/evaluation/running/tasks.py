@@ -12,6 +12,7 @@ import numpy as np
 from mil_benchmarks.core import run_memory
 from mil_benchmarks.core.bags import large_bags_named, replaced
 from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.core.described_bags import encoded, encoding_for
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.reference_models import (
     Adjustment,
@@ -181,6 +182,12 @@ def _outputs(
         validation = None if validation is None else Shuffled(validation, random).bags
     elif not order.shows_groups:
         train = replaced(train, groups=None)
+    encoding = None
+    if train.has_words_or_gaps and not getattr(maker.sample(), "knows_columns", False):
+        encoding = encoding_for(train)
+        train = encoded(train, encoding)
+        scored = [encoded(bags, encoding) for bags in scored]
+        validation = None if validation is None else encoded(validation, encoding)
     fitter = Fitter(partial(maker.new, task.seed), kind, width, order.headline, task.seed)
     if maker.guards_state:
         fitter = replace(fitter, guard=outside_state_guarded)
@@ -190,6 +197,7 @@ def _outputs(
         column_of(split.test, name)
     model = fitter.fit(train, validation)
     adjustment = order.wanted.decisions.learned(model, fitter, train, validation)
+    adjustment = replace(adjustment, encoding=encoding)
     costs = dict(zip(("training_seconds", "training_cpu_seconds"), stopwatch.read(), strict=True))
     outputs = []
     for bags in scored:

@@ -12,12 +12,15 @@ from mil_benchmarks.catalog.entries import find
 from mil_benchmarks.checks import Subject, check_bags
 from mil_benchmarks.core.bags import Bags, names_of_labels
 from mil_benchmarks.core.benchmark import Benchmark
+from mil_benchmarks.core.columns import Description, described, has_words_or_gaps
+from mil_benchmarks.core.described_bags import encoded
 from mil_benchmarks.core.info import BenchmarkInfo, checked_name
 from mil_benchmarks.core.own_bags import with_labels_as_in, with_unique_ids
 from mil_benchmarks.core.patients import barcodes_in, patient_codes
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import mean_by_group
+from mil_benchmarks.readers.files import read
 from mil_benchmarks.readers.own_benchmarks import with_groups
 from mil_benchmarks.reference_models import Adjustment, OnePerLabel, output_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
@@ -25,7 +28,7 @@ from mil_benchmarks.scoring.predictions import RepeatPredictions
 from mil_benchmarks.scoring.regrouping import by_patient_if_possible
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import MODELS, SUBMISSION
-from mil_benchmarks.utils.allowances import Allow, checked_allow
+from mil_benchmarks.utils.allowances import Allow, checked_allow, refuse_unless
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
 from mil_benchmarks.utils.progress import progress
@@ -34,7 +37,7 @@ from mil_benchmarks.utils.version import __version__
 
 from ..encoders.encoder import Encoder
 from . import saved_models
-from .training_facts import Facts, check_features, check_is_external
+from .training_facts import Facts, as_in_training, check_features, check_is_external
 
 
 class Predictor:
@@ -118,6 +121,40 @@ class Predictor:
     def label_names(self) -> tuple[str, ...]:
         """The names of the classes, or of the labels."""
         return tuple(self._facts["label_names"])
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        """The names of training's features, if they had any."""
+        names = self._facts["feature_names"]
+        return tuple(names) if names else None
+
+    @property
+    def description(self) -> Description:
+        """That of training's columns."""
+        return described(self._facts.get("description"))
+
+    @property
+    def _was_given_words(self) -> bool:
+        return has_words_or_gaps(self.description, self.feature_names)
+
+    def read(self, path: Any, **options: Any) -> Bags:
+        """Read new data as training's was read. It may be a single bag.
+
+        Parameters
+        ----------
+        path : path or pandas.DataFrame
+        **options
+            Those of `read`. There are no labels unless `label`, `labels` or `time` is given.
+
+        Returns
+        -------
+        Bags
+        """
+        has_labels = any(options.get(key) not in (None, False) for key in ("label", "time"))
+        has_labels = has_labels or options.get("labels") is not None
+        usual: dict[str, Any] = self.reading_options() if has_labels else {"label": False}
+        usual |= {"fold": False, "like": self, "bag": self._facts.get("bag_columns") or None}
+        return read(path, **usual | options)
 
     def reading_options(self) -> dict[str, Any]:
         """Say how `read` must take the labels of an external cohort.
@@ -259,6 +296,7 @@ class Predictor:
         if not isinstance(bags, Bags) or not len(bags):
             raise InputError("Give some Bags, as from read or Bags.from_arrays.")
         bags = with_unique_ids(bags if encoder is None else encoder.apply(bags))
+        bags = as_in_training(bags, self._facts, allowed)
         check_features(bags, self._facts, allowed)
         design = self._adjustments[0].design
         if design:
@@ -268,17 +306,19 @@ class Predictor:
                     f"The models were joined with {', '.join(lacking)}. Add that to these bags' "
                     "table, or to their meta."
                 )
-            design.check_fits(bags)
+            for problem in design.differences(bags):
+                refuse_unless("other_features", allowed, problem)
         return bags
 
     def _output(self, bags: Bags) -> ModelOutput:
         width = len(self.label_names)
-        outputs = [
-            adjustment.applied(output_of(model, bags, self._kind, width), bags, self._kind, width)
-            for model, adjustment in zip(
-                progress(self.models, "Predicting"), self._adjustments, strict=True
-            )
-        ]
+        outputs = []
+        fits = zip(progress(self.models, "Predicting"), self._adjustments, strict=True)
+        for model, adjustment in fits:
+            knows_columns = self._was_given_words and not adjustment.encoding
+            shown = bags if knows_columns else encoded(bags, adjustment.encoding)
+            output = output_of(model, shown, self._kind, width)
+            outputs.append(adjustment.applied(output, bags, self._kind, width))
         if len(outputs) == 1:
             return outputs[0]
         bag_of_row = np.tile(np.arange(len(bags)), len(outputs))

@@ -8,6 +8,9 @@ import numpy as np
 from mil_benchmarks.checks.splits import ask_about_numbers
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.benchmark import Benchmark, split_keys
+from mil_benchmarks.core.column_encoding import ColumnEncoding
+from mil_benchmarks.core.columns import described
+from mil_benchmarks.core.described_bags import in_terms_of, values_of
 from mil_benchmarks.core.equal_bags import bag_keys, is_commonplace
 from mil_benchmarks.core.feature_names import check_same_features
 from mil_benchmarks.core.folds import TRAIN, VALIDATION
@@ -39,7 +42,7 @@ def facts_of(benchmark: Benchmark) -> Facts:
     seen = [bags for part, bags in benchmark.parts.items() if part != "test"]
     if benchmark.folds is not None:  # A single given split never trains on its test bags.
         roles = [benchmark.roles_in(*key) for key in split_keys(benchmark.folds)]
-        seen = [benchmark.bags[np.isin(roles, [TRAIN, VALIDATION]).any(0)]]
+        seen = [benchmark.bags[np.flatnonzero(np.isin(roles, [TRAIN, VALIDATION]).any(0))]]
     first = seen[0]
     halves = [_mean_instance(first[start::2]) for start in (0, 1)]
     is_telling = len(halves[0]) >= _LEAST_FEATURES and _correlation(*halves) > _SAME_ENCODER
@@ -48,6 +51,9 @@ def facts_of(benchmark: Benchmark) -> Facts:
         "label_names": info.label_names,
         "instance_shape": first.instance_shape,
         "feature_names": first.feature_names,
+        "description": first.description,
+        "bag_columns": first.assumptions.bag_columns,
+        "seen": vars(ColumnEncoding.of(values_of(first))) if _is_a_table(first) else None,
         "encoder": first.assumptions.encoder,
         "needs_encoder": benchmark.encoding is not None,
         "mean_instance": np.mean(halves, axis=0).tolist() if is_telling else None,
@@ -55,6 +61,22 @@ def facts_of(benchmark: Benchmark) -> Facts:
         "ids": sorted({name for bags in seen for name in _own_ids(bags)}),
         "bag_keys": sorted({key for bags in seen for key in bag_keys(bags).tolist()}),
     }
+
+
+def _is_a_table(bags: Bags) -> bool:
+    return bool(bags.feature_names) and len(bags.instance_shape) == 1 and not bags.store.is_on_disk
+
+
+def as_in_training(bags: Bags, facts: Facts, allowed: Collection[str]) -> Bags:
+    """With training's features in its order, and its codes. Far columns are refused."""
+    names = facts["feature_names"]
+    if not (names and _is_a_table(bags)) or facts["needs_encoder"]:
+        return bags
+    ready = in_terms_of(bags, names, described(facts.get("description")))
+    if facts.get("seen"):
+        for problem in ColumnEncoding(**facts["seen"]).differences(values_of(ready), len(bags)):
+            refuse_unless("other_features", allowed, problem)
+    return ready
 
 
 def check_features(bags: Bags, facts: Facts, allowed: Collection[str]) -> None:
