@@ -9,6 +9,7 @@ from .entries import PUBLISHED, result
 CLINICAL = ("pooled-logistic", "pooled-forest", "abmil")
 ENTRIES_OF_SUITE = {
     **dict.fromkeys(("tcga", "tcga_hospitals", "tcga_breast_genes", "ct"), CLINICAL),
+    "icu": ("pooled-logistic", "pooled-forest"),
     "tcga_survival": ("pooled-cox", "abmil"),
     "regression": ("pooled-ridge", "pooled-forest", "abmil"),
     "ordinal": ("pooled-logistic", "pooled-forest", "abmil"),

@@ -173,6 +173,7 @@ GRADES = Part("pancancer_grades", instance_scores=False)
 SCORES = Part("pancancer_scores", instance_scores=False)
 CANCER_TYPE = Part("pancancer_type", instance_scores=False)
 BOTH_PANCANCER = (PANCANCER, PANCANCER_SURVIVAL)
+ICU = Part("icu", instance_scores=False)
 ALL_PANCANCER = (*BOTH_PANCANCER, GRADES, SCORES, CANCER_TYPE)
 # All but the last have the common recipe.
 AGGREGATORS = {
@@ -208,7 +209,7 @@ ENTRIES = (
     ReferenceEntry(
         "constant",
         "Always the commoner training label, or the mean.",
-        (EVERYTHING, OTHER_KINDS, CLINICAL_CLASSES, TCGA_SURVIVAL, *ALL_PANCANCER),
+        (EVERYTHING, OTHER_KINDS, CLINICAL_CLASSES, TCGA_SURVIVAL, *ALL_PANCANCER, ICU),
         "floor",
     ),
     ReferenceEntry(
@@ -222,6 +223,7 @@ ENTRIES = (
             PANCANCER,
             GRADES,
             CANCER_TYPE,
+            ICU,
         ),
         "floor",
     ),
@@ -318,7 +320,7 @@ ENTRIES = (
             DIGITS,
             Part("regression ordinal multilabel", instance_scores=False),
             CLINICAL_CLASSES,
-            *(PANCANCER, GRADES, SCORES, CANCER_TYPE),
+            *(PANCANCER, GRADES, SCORES, CANCER_TYPE, ICU),
         ),
     ),
     ReferenceEntry(
@@ -351,6 +353,7 @@ ENTRIES = (
             THREE_SEEDS,
             ONE_SEED,
             *ALL_PANCANCER,
+            ICU,
         ),
     ),
     ReferenceEntry(

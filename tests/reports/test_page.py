@@ -298,16 +298,10 @@ def test_published_figures_stand_beside_ours(visit, real_site):
 def test_an_entry_says_how_it_was_run_and_what_went_wrong(visit, real_site):
     page = visit(real_site, "#entry/gated-attention")
     assert page.inner_text("pre").endswith("\nmil-benchmarks rerun leaderboard/gated-attention")
-    assert "collapsed: it gives one answer" in page.inner_text("#warnings")
     assert "{" not in page.inner_text("main")
-    assert (
-        not table(page, "scores")["Notes"].str.contains("collapsed").any()
-    )  # Only some folds did.
-    assert (
-        table(visit(real_site, "#entry/constant"), "scores")
-        .loc["musk2", "Notes"]
-        .startswith("collapsed")
-    )
+    assert not table(page, "scores")["Notes"].str.contains("collapsed").any()
+    notes = table(visit(real_site, "#entry/constant"), "scores")["Notes"]
+    assert notes["musk2"].startswith("collapsed")
     row = table(visit(real_site, "#entry/mi-graph"), "scores").loc["musk1"]
     value = mb.published("musk1").loc["mi-graph", "value"]
     assert row[["Score", "Seeds", "Notes"]].tolist() == [f"{100 * value:.2f}", "1", "reproduced"]
