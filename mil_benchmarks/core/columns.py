@@ -5,6 +5,7 @@ place of its word among `words`, and a gap is NaN.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,8 +20,10 @@ CATEGORY = "category"
 TIME = "time"
 LIST = "list"
 TIME_PARTS = ("hours before the last", "hour", "weekday")
-# Also what a laboratory writes for a number that it cannot give exactly, such as <0.01 or 90+.
-_LIKE_A_NUMBER = re.compile(r"[<>≤≥=~]*\s*[-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*(e[-+]?\d+)?\+?", re.I)
+# Also 45%, $3, 1 200, and what a laboratory writes for an inexact number, such as <0.01 or 90+.
+_LIKE_A_NUMBER = re.compile(
+    r"[<>≤≥=~(]*\s*[-+\N{MINUS SIGN}$€£¥]*\s*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-+%$€£)]?", re.I
+)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _PLACEHOLDERS = (99, 999, 9999, 99999, -9, -99, -999, -9999)
 _LEAST_OTHERS = 5
@@ -79,7 +82,7 @@ def are_numbers(words: Sequence[str], counts: Array) -> bool:
 
 def spelling_of(value: object) -> str:
     """A category's word, or nothing for a gap. 1.0 is 1, but case counts, as in a molecule."""
-    text = str(value).strip()
+    text = unicodedata.normalize("NFKC", str(value)).strip()
     if is_missing(word_of(text)):
         return ""
     return word_of(text) if WHOLE.fullmatch(text) and not re.match(r"0\d", text) else text

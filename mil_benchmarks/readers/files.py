@@ -193,7 +193,7 @@ def read(
         notes.append(f"{len(left_out)} bag(s) without a label were left out")
     if not is_file:
         columns = replace(columns, known_features=set(source.attrs.get("feature_names", ())))
-    if like is not None and like.feature_names:
+    if like is not None and like.feature_names and table.has_header:
         columns = replace(columns, like=(like.feature_names, like.description))
     # The paths in a DataFrame start from the working folder.
     place = source if is_file else Path(table.where)

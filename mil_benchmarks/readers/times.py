@@ -11,7 +11,18 @@ from mil_benchmarks.utils.arrays import Array
 
 from .input_table import InputTable
 
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T]\d.*)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    rf"\d\d?[- ]{_MONTH}[- ]\d{{4}}",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
+)
+_DATE = re.compile(rf"(?i)(?:{'|'.join(_DAYS)})(?:,?[ T]\d.*)?")
+# A short year may come first or last, so such a date is refused. It must not pass for a word.
+_LIKE_A_DATE = re.compile(
+    rf"{_DATE.pattern}|\d\d?[-/](?:\d\d?|{_MONTH})[-/]\d\d(?: \d.*)?|\d\d\.\d\d\.\d\d \d.*"
+)
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _ZONE = r"(?<=:\d\d)(\.\d+)?\s*(Z|[-+]\d\d(:?\d\d)?)$"
 _DAY_FIRST = "day first"
@@ -24,7 +35,7 @@ _FIRST_WEEKDAY = 3
 
 
 def are_dates(words: Array) -> bool:
-    return _mostly(_DATE, words)
+    return _mostly(_LIKE_A_DATE, words)
 
 
 def are_clock_times(words: Array) -> bool:
@@ -77,8 +88,8 @@ def _from_text(table: InputTable, at: int, form: str) -> tuple[str, Array, Array
 
     values, codes = table.categories(at, allow_empty=True)
     text = pd.Series(values.astype(str))
-    is_date = text.str.fullmatch(_DATE).to_numpy(bool)
-    is_late = is_date & ~text.str.match(r"\d{4}").to_numpy(bool)
+    is_date = np.array([bool(_DATE.fullmatch(each)) for each in text.tolist()])
+    is_late = is_date & text.str.match(r"\d\d?[-/.]\d").to_numpy(bool)
     if is_late.any():
         parts = text[is_late].str.extract(r"(\d+)(\D)(\d+)")
         form = form or _form_of(parts.to_numpy(), table, at, int(np.argmax(is_late[codes])))
@@ -97,6 +108,7 @@ def _from_text(table: InputTable, at: int, form: str) -> tuple[str, Array, Array
     for code in np.flatnonzero(np.isnan(read[0])):
         if spelling_of(values[code]):
             problem = f"{str(values[code])[:60]!r} is no date like 2024-12-31 14:30."
+            problem += " If the column is a category, name it in categories=."
             raise table.error(np.argmax(codes == code), problem, at)
     return form, read[0][codes], read[1][codes]
 

@@ -71,6 +71,8 @@ def test_words_gaps_and_dates_need_no_argument():
         {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M:%S", "na_rep": "NA"},
         {"date_format": "%m/%d/%Y %I:%M:%S %p", "na_rep": "n/a"},
         {"date_format": "%d/%m/%Y %H:%M:%S", "encoding": "utf-16"},
+        {"date_format": "%d %b %Y %H:%M:%S"},
+        {"date_format": "%B %d, %Y %H:%M:%S"},
         {"date_format": "%Y-%m-%dT%H:%M:%S+02:00"},
     ],
 )
@@ -101,6 +103,15 @@ def test_a_stray_word_is_refused_by_its_cell(column, stray):
     table.loc[30, column] = stray
     with pytest.raises(mb.MilBenchmarksError, match=f"row 30, column '{column}'"):
         read(table)
+
+
+@pytest.mark.parametrize("written", ["${}.50", "{} %", "1 {}00", "3/{}/24", "{}-Mar-24"])
+def test_amounts_and_dates_that_cannot_be_read_never_become_categories(written):
+    table = purchases()
+    table["shelf"] = table["shelf"].map(written.format)
+    with pytest.raises(mb.MilBenchmarksError, match="row 0, column 'shelf'.*categories="):
+        read(table)
+    assert read(table, categories="shelf").columns["words"][2] == 4
 
 
 def test_what_the_user_names_wins():

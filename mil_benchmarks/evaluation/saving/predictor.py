@@ -150,8 +150,8 @@ class Predictor:
         -------
         Bags
         """
-        has_labels = any(options.get(key) not in (None, False) for key in ("label", "time"))
-        has_labels = has_labels or options.get("labels") is not None
+        given = (options.get(key) for key in ("label", "labels", "time"))
+        has_labels = any(each is not None and each is not False for each in given)
         usual: dict[str, Any] = self.reading_options() if has_labels else {"label": False}
         usual |= {"fold": False, "like": self, "bag": self._facts.get("bag_columns") or None}
         return read(path, **usual | options)
