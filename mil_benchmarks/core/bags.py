@@ -184,6 +184,8 @@ class Bags:
         >>> bags.sizes.tolist()
         [2, 1]
         """
+        if isinstance(bags, Bags):
+            check_are_numbers(bags)
         arrays, column_names = checked_bags(bags)
         sizes = [len(bag) for bag in arrays]
         labels, names = labels_of_kind(kind, labels, classes)
