@@ -82,7 +82,11 @@ def _without_gaps(text: pa.ChunkedArray) -> pa.ChunkedArray:
     distinct = text.unique()
     wordy = distinct.filter(pc.invert(pc.match_substring_regex(distinct, r"^[^#]*\d")))
     gaps = [word for word in wordy.to_pylist() if not spelling_of(word)]
-    return pc.if_else(pc.is_in(text, pa.array(gaps, text.type)), None, text) if gaps else text
+    if not gaps:
+        return text
+    # Not `if_else`, which garbles a slice of text in older versions of pyarrow.
+    is_gap = pc.is_in(text, pa.array(gaps, text.type)).to_numpy()
+    return text.take(pa.array(np.arange(len(text)), mask=is_gap))
 
 
 def _sample_of(text: pa.ChunkedArray) -> Array:

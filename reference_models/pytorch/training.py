@@ -48,7 +48,7 @@ class Training:
         self.module = passes.calls.module
         self.targets = self.calls.objective.targets(np.asarray(train.bags.labels))
         self.weights = self.calls.objective.weights(self.targets)
-        self.sizes = train.bags.sizes.clip(max=model.sample)
+        self.sizes = train.bags.sizes.clip(1, model.sample)
         abilities = passes.abilities
         self.keeps_steps_whole = abilities.loss_mixes_bags or abilities.mixes_bags
         self.keeps_steps_whole &= model.batch_size > 1

@@ -10,7 +10,10 @@ from support import of_kind, with_meta
 import mil_benchmarks as mb
 from mil_benchmarks.reference_models import KerasMIL, PooledLogistic, get_model
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+# scikit-learn warns of its own estimators from another version. Their answers are compared here.
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "ignore::sklearn.exceptions.InconsistentVersionWarning"
+)
 
 
 def assert_same_scores(scores, recorded):
@@ -80,7 +83,6 @@ def test_runs_of_each_kind_resume_and_their_models_predict_the_same(release, exp
         assert result.scores["value"].item() == pytest.approx(recorded["value"])
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_models_with_something_around_them_predict_the_same(release, expected):
     for name, recorded in expected.get("wrapped", {}).items():
         answers = mb.Predictor.load(release / name).predict(with_meta(5, seed=1))
