@@ -84,6 +84,7 @@ def test_runs_of_each_kind_resume_and_their_models_predict_the_same(release, exp
 
 
 def test_models_with_something_around_them_predict_the_same(release, expected):
+    pytest.importorskip("torch")
     for name, recorded in expected.get("wrapped", {}).items():
         answers = mb.Predictor.load(release / name).predict(with_meta(5, seed=1))
         np.testing.assert_allclose(answers.select_dtypes("number"), recorded, atol=1e-6)
