@@ -62,8 +62,8 @@ class Pace:
 
     def may_go_on(self) -> bool:
         """Waits for the end of any pause first."""
-        while (left := self._quiet_until - time.monotonic()) > 0:
-            if self.is_stopped.wait(left):
+        while time.monotonic() < self._quiet_until:
+            if self.is_stopped.wait(max(self._quiet_until - time.monotonic(), 0)):
                 break
         return not self.is_stopped.is_set()
 

@@ -129,7 +129,8 @@ def _list(table: InputTable, at: int, column: Column) -> Read:
         raise table.error(0, "expected a list of numbers in each cell, as in training.", at)
     lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
     length = int(lengths.max())
-    if (is_short := (lengths > 0) & (lengths < length)).any():
+    is_short = (lengths > 0) & (lengths < length)
+    if is_short.any():
         problem = f"the list has {lengths[is_short][0]} values, and others have {length}."
         raise table.error(is_short.argmax(), f"{problem} Give all one length.", at)
     rows = np.repeat(np.asarray(table.rows), lengths)

@@ -221,7 +221,8 @@ def test_a_mangled_file_gives_bags_or_our_error(name, at, cut, inserted):
     content = (INPUTS / name).read_text()
     at %= len(content)
     with suppress(mb.MilBenchmarksError), warnings.catch_warnings(action="ignore"):
-        assert np.isfinite(read(content[:at] + inserted + content[at + cut :]).instances).all()
+        bags = read(content[:at] + inserted + content[at + cut :])
+        assert np.isfinite(bags.as_numbers(bags).instances).all()
 
 
 @pytest.mark.real_data

@@ -136,8 +136,6 @@ def test_a_table_runs_and_is_rescored():
 )
 def test_a_mangled_file_gives_bags_or_our_error(content, at, cut, inserted):
     with suppress(mb.MilBenchmarksError):
-        assert np.isfinite(
-            read(
-                content[: at % len(content)] + inserted + content[at % len(content) + cut :]
-            ).instances
-        ).all()
+        at %= len(content)
+        bags = read(content[:at] + inserted + content[at + cut :])
+        assert np.isfinite(bags.as_numbers(bags).instances).all()

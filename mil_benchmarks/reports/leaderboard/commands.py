@@ -26,7 +26,8 @@ def _installation(card: Scorecard) -> list[str]:
     entries = (score.ground_truth.entry for score in card.scores.values())
     needed = {_EXTRAS_OF_SOURCE.get(entry.info.source) for entry in entries if entry}
     needed |= {"excel" for name in card.scores if "_msi" in name or "pancancer" in name}
-    if reference := MODELS.get(reference_name_of(card.manifest)):
+    reference = MODELS.get(reference_name_of(card.manifest))
+    if reference:
         needed.add(reference.make().extra)
     extras = sorted(filter(None, needed))
     return [f'pip install ".[{",".join(extras)}]"'] if extras else []
