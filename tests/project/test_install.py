@@ -1,6 +1,7 @@
 """The package as others get it. Nothing is fetched: the build uses the setuptools at hand."""
 
 import shutil
+import subprocess
 import zipfile
 
 import pytest
@@ -49,5 +50,13 @@ def test_a_wheel_holds_every_module_and_runs(tmp_path, empty_cache):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git clone")
 def test_a_git_url_installs(tmp_path, empty_cache):
-    pip("install", "--target", tmp_path / "site", f"git+{ROOT.as_uri()}")
+    # From a new repository, because pip's partial clone of a shallow one never ends.
+    source = tmp_path / "source"
+    subprocess.run(["git", "clone", "--quiet", ROOT, source], check=True)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    (source / ".git").rename(tmp_path / "history")
+    subprocess.run([*git, "init", "--quiet"], check=True)
+    subprocess.run([*git, "add", "--force", "."], check=True)
+    subprocess.run([*git, "commit", "--quiet", "--no-gpg-sign", "-m", "Files"], check=True)
+    pip("install", "--target", tmp_path / "site", f"git+{source.as_uri()}")
     assert_works_from(tmp_path / "site")
