@@ -10,7 +10,7 @@ from mil_benchmarks.utils.errors import InputError
 
 from .bags import Bags, replaced
 from .column_encoding import ColumnEncoding, Values
-from .columns import CATEGORY, Column, Description, all_columns, coded, looked_up
+from .columns import CATEGORY, Column, Description, all_columns, coded, has_words_or_gaps, looked_up
 from .instances import InstanceStore
 from .pools import ArrayPool, Pool
 
@@ -40,8 +40,8 @@ def encoding_for(bags: Bags) -> ColumnEncoding | None:
 def encoded(bags: Bags, encoding: ColumnEncoding | None) -> Bags:
     """Large bags get their indicators only as they are read, a few at a time."""
     if encoding is None:
-        for column in (each for each in bags.description if bags.has_words_or_gaps):
-            if column.name in (bags.feature_names or ()) and (column.words or column.has_gaps):
+        for column in bags.description:
+            if has_words_or_gaps((column,), bags.feature_names):
                 raise InputError(
                     f"{column.name} has words or gaps in these bags, but only numbers in training. "
                     "Give it a number in every row."

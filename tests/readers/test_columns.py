@@ -202,6 +202,14 @@ def test_what_is_learned_of_words_and_gaps_comes_from_the_training_bags():
         bags.padded()
 
 
+def test_a_missing_time_is_refused_if_training_had_no_word_and_no_gap():
+    table = purchases()[["basket", "coupon", "when"]].copy()
+    train = read(table)
+    table.loc[3, "when"] = pd.NaT
+    with pytest.raises(mb.MilBenchmarksError, match="when has words or gaps"):
+        read(table).as_numbers(train)
+
+
 def test_parts_that_were_read_apart_share_their_words():
     train = read(purchases())
     later = purchases(30, seed=1)
