@@ -70,8 +70,11 @@ with tempfile.TemporaryDirectory() as scratch:
     faults = [fault for _, own in outcomes for fault in own]
     questioned = [seed for seed in seeds if outcomes[seed][0]]
     clean = sum(study_from(seed).is_clean for seed in seeds)
+    hidden = [seed for seed in seeds if not study_from(seed).is_clean]
+    missed = [seed for seed in hidden if outcomes[seed][1]]
     print(
         *faults,
+        f"Of {len(hidden)} studies with hidden patients, these had a fault: {missed}",
         f"{len(faults)} faults. Of {clean} clean studies, these were questioned: {questioned}",
         sep="\n",
     )

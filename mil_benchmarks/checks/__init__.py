@@ -8,6 +8,7 @@ from mil_benchmarks.utils.allowances import Allowed
 
 from .classes import check_classes_are_plausible, check_no_lone_bags
 from .hidden_patients import check_no_hidden_patients
+from .padding import check_no_padding
 from .similar_ids import check_ids_differ, check_ids_differ_across_parts
 from .splits import check_no_copies_across_parts, check_patients_stay_whole, check_testable
 from .subject import Subject
@@ -17,7 +18,12 @@ __all__ = ["Subject", "check_bags", "check_benchmark"]
 
 
 def check_bags(subject: Subject) -> None:
-    for check in (check_ids_differ, check_no_telltale_feature, check_no_hidden_patients):
+    for check in (
+        check_ids_differ,
+        check_no_padding,
+        check_no_telltale_feature,
+        check_no_hidden_patients,
+    ):
         check(subject)
 
 

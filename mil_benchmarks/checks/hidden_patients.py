@@ -1,191 +1,228 @@
-"""Patients whom nothing names: many small sets of bags, by their ids or by a column."""
+"""Patients whom nothing names: by the start of the ids, or by a value that like bags share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mil_benchmarks.core.bags import Bags
+from mil_benchmarks.core.name_endings import without_endings
 from mil_benchmarks.core.patients import (
     MOST_BAGS_PER_PATIENT,
-    STEM_PATTERN,
+    START_PATTERNS,
     barcodes_in,
     patient_codes,
-    stems_of,
+    starts_of,
+    stem_pattern,
 )
 from mil_benchmarks.kinds import kind_named
-from mil_benchmarks.utils.allowances import Allowed, refuse_unless
+from mil_benchmarks.utils.allowances import way_to_allow
 from mil_benchmarks.utils.arrays import Array
-from mil_benchmarks.utils.errors import asking
+from mil_benchmarks.utils.errors import InputError, asking
 from mil_benchmarks.utils.words import is_missing, word_of
 
+from .likeness import Finding, Likeness
 from .subject import Subject
 
 FOLDERS = "the folder of a bag's file"
-# docs/safe-defaults.md explains these.
+START_OF_IDS = "the start of the bags' ids"
+WHY = "One patient on both sides of a split makes scores too high."
 _LEAST_REPEATS = 10
-_LONGEST_MEAN_RUN = 5
-_LEAST_TELLING_SETS = 3
-_MOST_VARIANCE_WITHIN = 0.3
-_DENSE = 0.9
-_WHY = "One patient on both sides of a split makes scores too high."
+
+
+class Candidate(NamedTuple):
+    """A value for each bag. `read` can group by its `column` or its `pattern`, if it has one."""
+
+    title: str
+    values: Array
+    column: str = ""
+    pattern: str = ""
+
+
+class _Suspect(NamedTuple):
+    candidate: Candidate
+    codes: Array
+    finding: Finding | None
+
+    @property
+    def size(self) -> float:
+        counts = np.bincount(self.codes)
+        return float(counts[counts > 1].mean())
+
+    @property
+    def evidence(self) -> float:
+        counts = np.bincount(self.codes)
+        return self.finding.surprise * float(counts[counts > 1].sum()) if self.finding else 0.0
 
 
 def check_no_hidden_patients(subject: Subject) -> None:
     bags = subject.bags
-    if not subject.seeks_patients or "shared_patients" in subject.allowed:
+    if not subject.seeks_patients or {"shared_patients", "alike_bags"} & {*subject.allowed}:
         return
-    found = _likeliest(bags, subject.other_columns)
-    if found is None:
+    if bags.labels is None or bags.ids is None or barcodes_in(bags.ids) is not None:
         return
-    name, values = found
-    title = _title_of(name)
-    argument = "group" if subject.is_read else "groups"
-    if not subject.is_read:
-        advice, words = {"groups": values.tolist()}, "give the patients as groups="
-    elif not name:
-        advice = {"group_pattern": STEM_PATTERN}
-        words = f'give group_pattern=r"{STEM_PATTERN}" (--group-pattern)'
-    elif name == FOLDERS:
-        advice, words = {}, "add a column of the patients, and name it with group= (--group)"
-    else:
-        advice, words = {"group": name}, f"give group={name!r} (--group)"
-    raise asking(
-        f"{subject.where}: {title} may name the patient. It has {len(np.unique(values)):,} values "
-        f"for {len(bags):,} bags, such as {values[0]}. {_WHY} If it does, {words}. If no two bags "
-        f"share a patient, give {argument}=False{' (--no-group)' * subject.is_read}.",
-        advice,
-        {argument: False},
-    )
-
-
-def check_no_hidden_patients_across(parts: Sequence[Bags], where: str, allowed: Allowed) -> None:
-    """A patient with one bag in each part shows in neither."""
-    if any(bags.groups is not None for bags in parts):
+    if bags.patients is not None and len(np.unique(bags.patients)) < len(bags):
         return
-    metas = [_columns_of(bags) for bags in parts]
-    shared = (name for name in metas[0] if all(name in each for each in metas))
-    ids = np.concatenate([np.asarray(bags.ids).astype(str) for bags in parts])
-    whole = Bags(
-        np.zeros((len(ids), 1)),
-        np.ones(len(ids), int),
-        np.concatenate([np.asarray(bags.labels) for bags in parts]),
-        ids=ids,
-        kind=parts[0].kind,
-        meta={name: np.concatenate([each[name] for each in metas]) for name in shared},
+    units = np.arange(len(bags)) if bags.groups is None else patient_codes(bags.groups)
+    candidates = _candidates(subject)
+    likeness = Likeness(bags, units, len(candidates))
+    coded = ((each, _codes_of(each.values, bags, units)) for each in candidates)
+    measured = (
+        _Suspect(each, c, likeness.of(c, each.column)) for each, c in coded if c is not None
     )
-    # A text that tells all training bags apart names them or their patients.
-    naming = [(n, v) for n, v in _columns_of(whole).items() if _tells_apart(v[: len(parts[0])])]
-    suspects = [] if _names_patients(whole) else [_likeliest(whole, {}), *naming]
-    for name, values in filter(None, suspects):
-        both = np.intersect1d(values[: len(parts[0])], values[len(parts[0]) :])
-        if len(both) >= _LEAST_TELLING_SETS:
-            refuse_unless(
-                "shared_patients",
-                allowed,
-                f"{where}: {_title_of(name)} may name the patient, and {len(both)} of its values, "
-                f"such as {both[0]}, are in two parts. {_WHY} If it does, keep each in one part. "
-                "If no two bags share a patient, give the ids as groups=, or read with "
-                'group_pattern=".+".',
-            )
+    suspects = [each for each in measured if each.finding]
+    if suspects:
+        best = _likeliest(suspects, likeness)
+        raise _question(subject, best.candidate, best.finding)
+    stems = _stems_to_ask_about(bags, units)
+    if stems:
+        raise _question(subject, stems, None)
 
 
-def _tells_apart(values: Array) -> bool:
-    return values.dtype.kind == "U" and len(np.unique(values)) == len(values) > _LEAST_REPEATS
-
-
-def _likeliest(bags: Bags, others: Mapping[str, Array]) -> tuple[str, Array] | None:
-    """A column's name and values, or "" for the ids. What is known of a patient is coarser."""
-    if _names_patients(bags):
-        return None
-    stems = stems_of(np.asarray(bags.ids))
-    found = [] if _small_sets(stems, bags) is None else [("", stems)]
-    columns = {**_columns_of(bags), **others}.items()
-    found += [(name, values) for name, values in columns if _looks_like_patients(values, bags)]
-    return max(
-        found, key=lambda each: (len(np.unique(each[1])), each[1].dtype.kind == "U"), default=None
-    )
-
-
-def _columns_of(bags: Bags) -> dict[str, Array]:
+def bag_columns(bags: Bags) -> list[Candidate]:
+    """The columns of `meta`, and a label that is a number, which a patient's bags all share."""
     records = bags.meta_records
-    return {} if records is None else {name: records[name] for name in records.dtype.names or ()}
+    names = () if records is None else records.dtype.names or ()
+    found = [Candidate(f"column {name!r}", np.asarray(records)[name], name) for name in names]
+    labels = [] if bags.labels is None else kind_named(bags.kind).telltales(bags.labels)
+    is_measured = not kind_named(bags.kind).has_classes
+    numbers = [each for each in labels if each.dtype.kind == "f" and is_measured]
+    return found + [Candidate("the label's value", each) for each in numbers]
 
 
-def _title_of(name: str) -> str:
-    return {"": "the start of the bags' ids", FOLDERS: FOLDERS}.get(name, f"column {name!r}")
+def is_known(values: Array) -> Array:
+    if values.dtype.kind != "U":
+        return np.asarray(np.equal(values, values))  # Only a gap differs from itself.
+    distinct, position = np.unique(values, return_inverse=True)
+    return np.array([not is_missing(word_of(each)) for each in distinct.tolist()])[position]
 
 
-def _names_patients(bags: Bags) -> bool:
-    """Groups that are small enough count too. A column of patients need not repeat."""
-    if bags.labels is None or bags.ids is None or bags.patients is not None:
-        return True
-    groups = 0 if bags.groups is None else len(np.unique(bags.groups))
-    return groups * MOST_BAGS_PER_PATIENT >= len(bags) or barcodes_in(bags.ids) is not None
+def _candidates(subject: Subject) -> list[Candidate]:
+    """Where a column names one patient for each bag, only a part of a name can be the true one."""
+    bags = subject.bags
+    ids = np.asarray(bags.ids)
+    found = [*_stems(ids), *_starts(ids, START_OF_IDS, is_of_ids=True)]
+    if bags.patients is not None:
+        return [
+            *found,
+            *_starts(bags.patients, "the start of the patients' names", is_of_ids=False),
+        ]
+    for name, values in subject.other_columns.items():
+        is_column = name != FOLDERS
+        found.append(Candidate(f"column {name!r}" if is_column else name, values, name * is_column))
+    return found + sorted(bag_columns(bags), key=lambda each: each.values.dtype.kind != "U")
 
 
-def _looks_like_patients(values: Array, bags: Bags) -> bool:
-    is_text = values.dtype.kind == "U"
-    if not is_text and not (values % 1 == 0).all():
-        return False
-    codes = _small_sets(values, bags)
-    if codes is None:
-        return False
-    distinct = codes.max() + 1
-    are_runs = np.count_nonzero(np.diff(codes)) + 1 == distinct
-    if is_text and are_runs and len(codes) <= _LONGEST_MEAN_RUN * distinct:
-        return True
-    if not _share_labels(codes, bags):
-        return False
-    if is_text or are_runs or distinct >= _DENSE * (np.ptp(values * 1.0)):
-        return True
-    # Where near numbers have like labels too, they are a measurement that the label follows.
-    firsts = np.unique(codes, return_index=True)[1]
-    neighbours = np.full(len(codes), -1)
-    neighbours[firsts] = np.arange(distinct) // 2
-    return not _share_labels(neighbours, bags)
+def _likeliest(suspects: list[_Suspect], likeness: Likeness) -> _Suspect:
+    """The one that explains most. An age is shared by like bags too, but only through patients."""
+    best = max(suspects, key=lambda each: each.evidence)
+    beyond = likeness.beyond(best.codes)
+    # That may be a block of tissue, of which each patient has several.
+    larger = (each for each in suspects if best.size < each.size <= MOST_BAGS_PER_PATIENT)
+    alike = [each for each in larger if beyond.of(each.codes, each.candidate.column)]
+    return _likeliest(alike, beyond) if alike else best
 
 
-def _small_sets(values: Array, bags: Bags) -> Array | None:
-    """A number for each value, if there are many, which repeat. A missing value is by itself."""
-    distinct, codes = np.unique(values, return_inverse=True)
-    if not _LEAST_REPEATS + len(distinct) <= len(codes) <= MOST_BAGS_PER_PATIENT * len(distinct):
+def _stems_to_ask_about(bags: Bags, units: Array) -> Candidate | None:
+    """Many ids that differ only in their last part need no measurement."""
+    ids = np.asarray(bags.ids)
+    if bags.patients is not None and not _are_alike(bags.patients, ids):
         return None
-    if values.dtype.kind == "U":
-        is_unknown = np.array([is_missing(word_of(each)) for each in distinct.tolist()])[codes]
-        codes = np.unique(
-            np.where(is_unknown, -1 - np.arange(len(codes)), codes), return_inverse=True
-        )[1]
+    for stems in _stems(ids):
+        codes = _codes_of(stems.values, bags, units)
+        if codes is not None and _are_many_small_sets(codes, units):
+            has_several_styles = np.bincount(codes).max() > MOST_BAGS_PER_PATIENT
+            return stems._replace(pattern="") if has_several_styles else stems
+    return None
+
+
+def _are_alike(patients: Array, ids: Array) -> bool:
+    first, second = (without_endings(each.astype(str).tolist()) for each in (patients, ids))
+    return first == second
+
+
+def _stems(ids: Array) -> list[Candidate]:
+    if ids.dtype.kind != "U":
+        return []
+    pattern = stem_pattern(ids)
+    return [Candidate(START_OF_IDS, starts_of(ids, pattern), pattern=pattern)]
+
+
+def _starts(names: Array, title: str, *, is_of_ids: bool) -> Iterator[Candidate]:
+    for pattern in START_PATTERNS if names.dtype.kind == "U" else ():
+        starts = starts_of(names, pattern)
+        if len(np.unique(starts)) == len(names):
+            return
+        yield Candidate(title, starts, pattern=pattern * is_of_ids)
+
+
+def _codes_of(values: Array, bags: Bags, units: Array) -> Array | None:
+    """A number for each value, in their order. None if it cannot be the patient."""
+    distinct, codes = np.unique(values, return_inverse=True)
+    if not 1 < len(distinct) < len(codes):
+        return None
+    known = is_known(values)
+    if not known.all():  # A bag without a value is by itself.
+        own = len(distinct) + np.arange(len(codes))
+        codes = np.unique(np.where(known, codes, own), return_inverse=True)[1]
     count = codes.max() + 1
-    # Bags that stay together anyway count once.
-    units = np.arange(len(codes)) if bags.groups is None else patient_codes(bags.groups)
-    repeats = len(np.unique(codes * len(codes) + units)) - count
-    has_classes = kind_named(bags.kind).has_classes
-    # It may be the label itself, in other words.
-    least = 1 + len(np.unique(np.asarray(bags.labels))) if has_classes else _LEAST_TELLING_SETS
-    return codes if repeats >= _LEAST_REPEATS and count >= least else None
+    # What is coarser than the user's own groups is no patient.
+    if count == len(codes) or (bags.groups is not None and count <= units.max() + 1 < len(codes)):
+        return None
+    if kind_named(bags.kind).has_classes:  # It may be the label in other words.
+        classes = np.unique(np.asarray(bags.labels), return_inverse=True)[1]
+        if count == classes.max() + 1 == len(np.unique(codes * len(codes) + classes)):
+            return None
+    return codes
 
 
-def _share_labels(codes: Array, bags: Bags) -> bool:
-    """Whether labels vary far less within the sets than between them. -1 is in no set."""
-    is_repeated = (np.bincount(codes + 1)[codes + 1] > 1) & (codes >= 0)
-    if not is_repeated.any():
-        return False
-    sets = np.unique(codes[is_repeated], return_inverse=True)[1]
-    numbers = _as_columns(bags)[is_repeated]
-    numbers = numbers[:, np.ptp(numbers, axis=0) > 0]
-    means = np.zeros((sets.max() + 1, numbers.shape[1]))
-    np.add.at(means, sets, numbers / np.bincount(sets)[sets, None])
-    # With a rare label, nearly any sets agree by chance.
-    commonest = np.unique(means.round(9), axis=0, return_counts=True)[1].max()
-    if not numbers.size or len(means) - commonest < _LEAST_TELLING_SETS:
-        return False
-    within = np.square(numbers - means[sets]).sum(0) / (len(sets) - len(means))
-    return bool((within / numbers.var(0, ddof=1)).mean() <= _MOST_VARIANCE_WITHIN)
+def _are_many_small_sets(codes: Array, units: Array) -> bool:
+    is_small = np.bincount(codes)[codes] <= MOST_BAGS_PER_PATIENT
+    pairs = np.unique((codes * len(codes) + units)[is_small])
+    sets = np.unique(codes[is_small])
+    return len(pairs) - len(sets) >= _LEAST_REPEATS and len(sets) > 2
 
 
-def _as_columns(bags: Bags) -> Array:
-    kind = kind_named(bags.kind)
-    labels = np.asarray(bags.labels)
-    if kind.has_classes:
-        return np.asarray(labels[:, None] == np.unique(labels), float)
-    return kind.as_numbers(labels).reshape(len(labels), -1).astype(float)
+def _question(subject: Subject, candidate: Candidate, found: Finding | None) -> InputError:
+    evidence = ""
+    if found:
+        evidence = (
+            f" Bags that share a value look alike: {found.share:.0%} have such a bag as their "
+            f"nearest, where chance gives {found.chance:.0%}."
+        )
+    values = candidate.values
+    distinct, counts = np.unique(values[is_known(values)], return_counts=True)
+    yes, how = _way_to_group(subject, candidate)
+    argument = "group" if subject.is_read else "groups"
+    no: dict[str, Any] = {argument: False}
+    otherwise = (
+        f"If no two bags share a patient, give {argument}=False{' (--no-group)' * subject.is_read}."
+    )
+    if subject.bags.groups is not None and subject.bags.patients is None:
+        no = {"allow": [*subject.allowed, "alike_bags"]}
+        otherwise = way_to_allow("alike_bags")
+    return asking(
+        f"{subject.where}: {candidate.title} may name the patient. It has {len(distinct):,} values "
+        f"for {len(values):,} bags, such as {distinct[counts > 1][0]}.{evidence} {WHY} If it "
+        f"does, {how}. {otherwise}",
+        yes,
+        no,
+    )
+
+
+def _way_to_group(subject: Subject, candidate: Candidate) -> tuple[dict[str, Any], str]:
+    """It adds to the groups that the user named."""
+    values = candidate.values
+    is_whole = is_known(values).all()
+    if not subject.is_read:
+        is_usable = is_whole and (candidate.pattern or candidate.title != START_OF_IDS)
+        return {"groups": values.tolist()} if is_usable else {}, "give the patients as groups="
+    if candidate.pattern:
+        words = f'give group_pattern=r"{candidate.pattern}" (--group-pattern)'
+        return {"group_pattern": candidate.pattern}, words
+    if not candidate.column:
+        return {}, "add a column of the patients, and name it with group= (--group)"
+    group = [*subject.named_groups, candidate.column] if subject.named_groups else candidate.column
+    if not is_whole:
+        return {}, f"fill in its gaps, and give group={group!r} (--group)"
+    return {"group": group}, f"give group={group!r} (--group)"

@@ -25,6 +25,8 @@ class Subject:
         Whether nobody has looked for patients yet, or said that there are none.
     other_columns : dict
         A value for each bag, beside those of `bags.meta`.
+    named_groups : list
+        The columns that the user gave as `group`.
     """
 
     bags: Bags
@@ -34,6 +36,7 @@ class Subject:
     feature_names: Sequence[str | int] | None = None
     seeks_patients: bool = False
     other_columns: Mapping[str, Array] = field(default_factory=dict)
+    named_groups: Sequence[object] = ()
 
 
 def of_all_parts(benchmark: Benchmark, name: str) -> Array:

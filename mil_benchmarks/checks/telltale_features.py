@@ -63,7 +63,7 @@ def telltale_feature(bags: Bags) -> tuple[int, str] | None:
 
 
 def _follower_of_measurement(bags: Bags, values: Array) -> tuple[int, str] | None:
-    """A feature that has one value for each bag, in the order of the labels."""
+    """A feature that has one value for each bag, or runs on like a clock, as the labels do."""
     from scipy.stats import spearmanr
 
     width = math.prod(bags.instance_shape)
@@ -71,17 +71,19 @@ def _follower_of_measurement(bags: Bags, values: Array) -> tuple[int, str] | Non
         return None
     columns = np.arange(width)
     firsts = []
+    before = np.full(width, -np.inf)
     for position in np.linspace(0, len(bags) - 1, min(len(bags), _FIRST_INSTANCES), dtype=int):
         low, high = _extremes(bags[position], np.arange(width))
         counts_rows = high - low + 1 == bags.sizes[position]
-        columns = columns[((low == high) | counts_rows)[columns]]
+        columns = columns[((low == high) | counts_rows | (low > before))[columns]]
+        before = high
         firsts.append((values[position], low))
         if not len(columns):
             return None
     labels, features = map(np.array, zip(*firsts, strict=True))
     for column in columns[np.ptp(features[:, columns], axis=0) > 0]:
         if np.ptp(labels) and abs(spearmanr(features[:, column], labels).statistic) >= _NEAR_ORDER:
-            return int(column), "has one value for each bag, which follows the label"
+            return int(column), "has one value or one stretch for each bag, which follows the label"
     return None
 
 
@@ -91,7 +93,7 @@ def _telltale_of_classes(bags: Bags, classes: Array) -> tuple[int, str] | None:
     found = {
         "equals the label, or a coding of it": ranges.copies_label() & (len(bags.store) >= needed),
         "marks the instances that decide the label": ranges.marks_label() & (len(bags) >= needed),
-        "numbers the rows or bags, which are sorted by label": ranges.counts_in_order_of_labels()
+        "numbers or times rows or bags that are sorted by label": ranges.counts_in_order_of_labels()
         & (len(bags) >= needed),
         "nearly equals the label": ranges.nearly_copies_label(math.prod(bags.instance_shape))
         & (len(bags) >= max(2 * needed, _LEAST_BAGS_FOR_NEAR_COPY)),
@@ -106,13 +108,17 @@ def _telltale_of_classes(bags: Bags, classes: Array) -> tuple[int, str] | None:
 
 @dataclass(frozen=True)
 class _Ranges:
-    """The least and the largest value of some features, with a row for each of some bags."""
+    """The least and the largest value of some features, with a row for each of some bags.
+
+    `positions` says where those bags are in the table.
+    """
 
     columns: Array
     low: Array
     high: Array
     sizes: Array
     classes: Array
+    positions: Array
 
     def copies_label(self) -> Array:
         return np.asarray((self.low == self.high).all(0) & self.marks_label())
@@ -162,6 +168,16 @@ class _Ranges:
         highs = np.sort(self.high, axis=0)
         return np.asarray(is_run & (lows[1:] > highs[:-1]).all(0))
 
+    def runs_like_a_clock(self) -> Array:
+        """Whether each bag starts after the one above it, or has a stretch to itself."""
+        steps = np.diff(self.low[np.argsort(self.positions)], axis=0)
+        is_in_order = (steps > 0).all(0) | (steps < 0).all(0)
+        are_apart = (np.sort(self.low, axis=0)[1:] > np.sort(self.high, axis=0)[:-1]).all(0)
+        return np.asarray(is_in_order | (are_apart & self._varies_within()))
+
+    def _varies_within(self) -> Array:
+        return np.asarray(np.mean(self.high > self.low, axis=0) > 0.5)
+
     def counts_in_order_of_labels(self) -> Array:
         in_order = self.classes[np.argsort(self.low, axis=0)]
         changes = (in_order[1:] != in_order[:-1]).sum(0)
@@ -169,7 +185,11 @@ class _Ranges:
         by_chance = len(self.classes) * (1 - shares @ shares)
         is_sorted = changes <= max(by_chance / 3, len(shares) - 1)
         has_few_gaps = self.high.max(0) - self.low.min(0) < 2 * self.sizes.sum()
-        return np.asarray(self.numbers_bags() | (self.numbers_rows() & has_few_gaps & is_sorted))
+        # A table of single rows may be sorted by a true feature, but that parts no classes cleanly.
+        is_sorted_by_time = np.where(self._varies_within(), is_sorted, changes < len(shares))
+        is_clock = self.runs_like_a_clock() & is_sorted_by_time
+        is_counter = self.numbers_rows() & has_few_gaps & is_sorted
+        return np.asarray(self.numbers_bags() | is_counter | is_clock)
 
 
 def _ranges_of_suspects(bags: Bags, classes: Array) -> _Ranges:
@@ -183,10 +203,10 @@ def _ranges_of_suspects(bags: Bags, classes: Array) -> _Ranges:
         low = np.vstack([low, *(least for least, _ in extremes)])
         high = np.vstack([high, *(largest for _, largest in extremes)])
         seen = order[:count]
-        ranges = _Ranges(columns, low, high, bags.sizes[seen], classes[seen])
+        ranges = _Ranges(columns, low, high, bags.sizes[seen], classes[seen], seen)
         with np.errstate(invalid="ignore"):  # A model refuses NaN, with a better message.
             is_suspect = ranges.marks_label() | ranges.may_be_other_labels()
-            is_suspect |= ranges.numbers_bags() | ranges.numbers_rows()
+            is_suspect |= ranges.numbers_bags() | ranges.numbers_rows() | ranges.runs_like_a_clock()
         if len(low) == len(classes) or not is_suspect.any():
             return _only(ranges, is_suspect)
         columns = columns[is_suspect]
@@ -198,7 +218,7 @@ def _ranges_of_suspects(bags: Bags, classes: Array) -> _Ranges:
 def _only(ranges: _Ranges, kept: Array) -> _Ranges:
     low = ranges.low[:, kept]
     high = ranges.high[:, kept]
-    return _Ranges(ranges.columns[kept], low, high, ranges.sizes, ranges.classes)
+    return _Ranges(ranges.columns[kept], low, high, ranges.sizes, ranges.classes, ranges.positions)
 
 
 def _extremes(bag: Array, columns: Array) -> tuple[Array, Array]:

@@ -29,7 +29,7 @@ from .bag_fields import (
     checked_sizes,
     labels_of_kind,
 )
-from .bag_lists import checked_bags, joined_instance_labels
+from .bag_lists import checked_bags, joined_instance_labels, look_padded, without_padding
 from .columns import described, has_words_or_gaps
 from .folds import held_out
 from .instances import InstanceStore
@@ -148,6 +148,7 @@ class Bags:
         kind: str = CLASSES,
         classes: Sequence[object] | None = None,
         meta: Any = None,
+        padding: bool | None = None,
     ) -> Bags:
         """Make bags from one array for each bag.
 
@@ -173,6 +174,9 @@ class Bags:
         meta : DataFrame or dict, optional
             Anything else that is known of each bag. Models never see it. A column that is called
             like `patient_id` keeps each patient's bags together.
+        padding : bool, optional
+            Whether rows of zeros at a bag's end are padding, which is dropped, or instances. If
+            it looks so and this is left out, you are asked.
 
         Returns
         -------
@@ -187,7 +191,14 @@ class Bags:
         if isinstance(bags, Bags):
             check_are_numbers(bags)
         arrays, column_names = checked_bags(bags)
+        given_sizes = [len(bag) for bag in arrays]
+        arrays = without_padding(arrays, padding)
+        keeps_zeros = padding is False and look_padded(arrays)
         sizes = [len(bag) for bag in arrays]
+        if instance_labels is not None:
+            kept = ranges(offsets_of(np.array(given_sizes))[:-1], np.array(sizes))
+            every = joined_instance_labels(instance_labels, given_sizes)
+            instance_labels = every[kept] if len(every) == sum(given_sizes) else every
         labels, names = labels_of_kind(kind, labels, classes)
         return cls(
             np.concatenate(arrays),
@@ -195,9 +206,8 @@ class Bags:
             labels,
             ids=np.arange(len(arrays)) if ids is None else ids,
             groups=groups,
-            instance_labels=(
-                None if instance_labels is None else joined_instance_labels(instance_labels, sizes)
-            ),
+            instance_labels=instance_labels,
+            assumptions=Assumptions(allowed=("zero_rows",) if keeps_zeros else ()),
             kind=kind,
             meta=meta,
             label_names=names if label_names is None else label_names,

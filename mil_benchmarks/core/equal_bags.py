@@ -15,6 +15,8 @@ _MOST_COMMONPLACE_VALUES = 2000
 _SAMPLED_INSTANCES = 1000
 # The number of equal bags that chance would give.
 _LEAST_TWINS = 0.01
+# Things are bought together, so an instance is far likelier in a bag than its own share says.
+_CHANCE_OF_RECURRING = 0.2
 
 
 def bag_keys(bags: Bags) -> Array:
@@ -63,7 +65,8 @@ def copy_codes(parts: Sequence[Bags]) -> Array:
 def is_commonplace(bags: Bags, asked: Array) -> Array:
     """For the bags that `asked` marks: whether chance would well give another one like it.
 
-    A stage, or an age and a sex, recur in unrelated patients. A slide's features do not.
+    A stage, or an age and a sex, recur in unrelated patients. A slide's features do not. Nor
+    are two households' small baskets copies, where the same purchases recur anyway.
     """
     found = np.zeros(len(bags), bool)
     asked = asked & (bags.sizes * np.prod(bags.instance_shape) <= _MOST_COMMONPLACE_VALUES)
@@ -72,14 +75,27 @@ def is_commonplace(bags: Bags, asked: Array) -> Array:
     rows = np.unique(np.linspace(0, len(bags.store) - 1, _SAMPLED_INSTANCES, dtype=int))
     # Copies must not make their own values look common.
     sample = np.unique(flattened(bags.store.take(rows)), axis=0)
+    least = np.log(max(_share_that_recurs(bags) * _CHANCE_OF_RECURRING, np.finfo(float).tiny))
     for at in np.flatnonzero(asked):
         log_twins = np.log(len(bags))
         for instance in np.unique(flattened(bags[at]), axis=0):
-            log_twins += np.log((sample == instance).sum(0).clip(1) / len(sample)).sum()
+            shares = (sample == instance).sum(0).clip(1) / len(sample)
+            log_twins += max(least, np.log(shares).sum())
             if log_twins < np.log(_LEAST_TWINS):
                 break
         found[at] = log_twins >= np.log(_LEAST_TWINS)
     return found
+
+
+def _share_that_recurs(bags: Bags) -> float:
+    """Of the instances of grouped bags, how many an unequal bag has too."""
+    if bags.groups is None or bags.store.is_on_disk:
+        return 0.0
+    keys = np.concatenate([*map(instance_keys, bags.store.chunks())])
+    of_bag = np.repeat(np.add.reduceat(keys, bags.offsets[:-1]), bags.sizes)
+    once_per_bag = keys[np.unique(keys + _scrambled(of_bag), return_index=True)[1]]
+    counts = np.unique(once_per_bag, return_counts=True)[1]
+    return float(counts[counts > 1].sum() / counts.sum())
 
 
 @lru_cache(maxsize=4)

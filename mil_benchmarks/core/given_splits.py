@@ -9,13 +9,14 @@ import numpy as np
 from mil_benchmarks.utils.allowances import refuse_unless
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.names import some_of
 from mil_benchmarks.utils.words import as_it_looks, word_of
 
 from .bag_fields import checked_folds
 from .bags import Bags, strata_of
 from .folds import LEFT_OUT, NEVER_TESTED, TEST, TRAIN, VALIDATION
+from .name_endings import NameIndex
 from .patients import names_tcga_slide, patient_key
-from .slide_names import without_ending
 
 MAX_SPLITS = 127
 _CLOSE_SHARE = 0.7
@@ -72,14 +73,13 @@ class _BagFinder:
     def __init__(self, bags: Bags) -> None:
         self.ids = np.asarray(bags.ids)
         self._exact = {str(each): position for position, each in enumerate(self.ids.tolist())}
-        self._alike: dict[str, list[int]] = defaultdict(list)
-        for name, position in self._exact.items():
-            self._alike[_plain(name)].append(position)
+        self._alike = NameIndex(self._exact.items(), as_it_looks)
         self._of_patient: dict[str, list[int]] = defaultdict(list)
         patients = bags.groups if bags.patients is None else bags.patients
         for position, name in enumerate(() if patients is None else patients.tolist()):
             self._of_patient[patient_key(str(name))].append(position)
-        self._dropped = {_plain(name) for each in bags.assumptions.left_out for name in each[:2]}
+        dropped = (name for each in bags.assumptions.left_out for name in each[:2])
+        self._dropped = NameIndex(((name, name) for name in dropped), as_it_looks)
 
     def lookup_for(self, split: GivenSplit) -> Callable[[object], list[int]]:
         """One split lists either bags or patients. Plain numbers can fit both by chance."""
@@ -102,13 +102,13 @@ class _BagFinder:
         )
 
     def was_dropped(self, name: object) -> bool:
-        return _plain(str(name)) in self._dropped
+        return bool(self._dropped.find(str(name)))
 
     def _bag(self, name: object) -> list[int]:
         if str(name) in self._exact:
             return [self._exact[str(name)]]
         # pandas writes whole numbers as 11.0 in a column that has empty cells.
-        alike = self._alike.get(_plain(str(name)), [])
+        alike = self._alike.find(str(name))
         return alike if len(alike) == 1 else []
 
     def _patient(self, name: object) -> list[int]:
@@ -125,10 +125,6 @@ def _fits_better(found: list[list[int]], rival: list[list[int]]) -> bool:
     is_rival_close = rival_names >= _CLOSE_SHARE * names
     has_rival_more_bags = sum(map(len, rival)) > sum(map(len, found))
     return names > rival_names and not (is_rival_close and has_rival_more_bags)
-
-
-def _plain(name: str) -> str:
-    return as_it_looks(without_ending(name))
 
 
 def _roles_in(split: GivenSplit, finder: _BagFinder, allowed: Collection[str]) -> Array:
@@ -178,7 +174,7 @@ def _roles_from_column(values: Array) -> Array:
     folds = [word for word in dict.fromkeys(words) if word != str(NEVER_TESTED)]
     if any(word in ROLE_OF_WORD or not word for word in words) or not 0 < len(folds) <= MAX_SPLITS:
         raise InputError(
-            f"The folds are called {', '.join(map(repr, words[:10]))}. Give either train, val and "
+            f"The folds are called {some_of(map(repr, words), 20)}. Give either train, val and "
             f"test, or up to {MAX_SPLITS} names of folds, with -1 for a bag that is never tested."
         )
     if all(word.isdecimal() for word in folds):

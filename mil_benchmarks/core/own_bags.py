@@ -50,9 +50,10 @@ def with_labels_as_in(bags: Bags, names: tuple[str, ...], where: str) -> Bags:
     """The bags with the numbers that their labels had in training, where they were `names`."""
     own = names_of_labels(bags)
     if not kind_named(bags.kind).has_classes:
-        if len(names) > 1 and own != names:
+        labels = kind_named(bags.kind).in_terms_of(np.asarray(bags.labels), own, names)
+        if labels is None:
             raise InputError(f"{where} has the labels {own}, and the models learned {names}.")
-        return replaced(bags, label_names=own)
+        return replaced(bags, labels=labels, label_names=names if len(names) > 1 else own)
     words = _labels_in_words(bags)
     number_of = {word_of(name): number for number, name in enumerate(names)}
     of_flag = {as_flag(word): number for word, number in number_of.items()}

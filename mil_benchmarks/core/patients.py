@@ -9,11 +9,14 @@ import numpy as np
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.words import WHOLE, as_it_looks, tokens_of
 
+from .name_endings import ENDING, without_endings
+
 BARCODES = "TCGA barcodes"
 NO_GROUPS = "If no two bags share a patient, give group=False (--no-group)."
 _BARCODE = re.compile(r"TCGA[-._]([A-Z0-9]{2})[-._]([A-Z0-9]{4})(?![A-Z0-9])", re.I)
-# The patient in ids such as P01_slide2.
-STEM_PATTERN = r"^(.+?)(?:[-_. ]+[^-_. ]+)?$"
+_MARKS = "-_./ "
+# An id's first run of letters or of digits, its first two, and so on.
+START_PATTERNS = [f"^(?:[{_MARKS}]*(?:[0-9]+|[^{_MARKS}0-9]+)){{1,{n}}}" for n in range(1, 9)]
 MOST_BAGS_PER_PATIENT = 20
 
 
@@ -88,12 +91,19 @@ def ties_more(names: Array, columns: Iterable[Array]) -> bool:
     return not np.array_equal(first_of_group(codes), first_of_group([*codes, patient_codes(names)]))
 
 
-def stems_of(ids: Array) -> Array:
-    """The ids without their last part."""
-    names = ids.astype(str)
-    if np.char.isdecimal(names).all():
-        return names
-    return np.array([re.sub(STEM_PATTERN, r"\1", each) for each in names.tolist()], str)
+def stem_pattern(ids: Array) -> str:
+    """It finds the patient in ids such as P01_slide2 and P01_slide2.tif: all but the last part."""
+    names = ids.tolist()
+    pairs = zip(names, without_endings(names), strict=True)
+    endings = max((name.count(".") - short.count(".") for name, short in pairs), default=0)
+    return "^(.+?)(?:[-_. ]+[^-_. ]+)?" + f"(?:{ENDING})?" * endings + "$"
+
+
+def starts_of(names: Array, pattern: str) -> Array:
+    """What `group_pattern` would find. A name in which it finds nothing stays whole."""
+    compiled = re.compile(pattern)
+    matches = ((name, compiled.search(name)) for name in names.tolist())
+    return np.array([m[compiled.groups] if m else name for name, m in matches], str)
 
 
 def only_count(names: Array) -> bool:

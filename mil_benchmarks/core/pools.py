@@ -108,7 +108,8 @@ DigestMemory = Callable[[Array | None, Callable[[], str]], str]
 class FilePool(Pool):
     """Pieces on disk, one after the other. No file stays open, so any process can read them.
 
-    `keys` has the sum of each piece's `equal_bags.instance_keys`, if those are known.
+    `keys` has the sum of each piece's `equal_bags.instance_keys`, and `means` each piece's
+    `bag_means.mean_instance`, if those are known.
     """
 
     def __init__(
@@ -118,10 +119,12 @@ class FilePool(Pool):
         dtype: np.dtype[Any],
         remembered: DigestMemory | None = None,
         keys: Array | None = None,
+        means: Array | None = None,
     ) -> None:
         self.pieces = pieces
         self.remembered = remembered
         self.keys = keys
+        self.means = means
         self.offsets = offsets_of(np.array([piece.size for piece in pieces], np.int64))
         self.shape = (int(self.offsets[-1]), *instance_shape)
         self.dtype = dtype
@@ -158,6 +161,14 @@ class FilePool(Pool):
         if self.keys is None or spans is None:
             return None
         return np.array([self.keys[span].sum() for span in spans], np.uint64)
+
+    def known_means(self, rows: Array | None, offsets: Array) -> Array | None:
+        """The mean instance of each bag of these rows, if each bag is whole pieces."""
+        spans = self._pieces_of_bags(rows, offsets)
+        if self.means is None or spans is None:
+            return None
+        sizes = np.diff(self.offsets)
+        return np.array([np.average(self.means[span], 0, sizes[span]) for span in spans])
 
     def names_of_bags(self, rows: Array | None, offsets: Array) -> list[Hashable] | None:
         """For each bag of these rows, something that only the same instances have in any pool."""

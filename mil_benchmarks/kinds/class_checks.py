@@ -1,5 +1,6 @@
 """Labels that are probably no classes: missing values, misspellings and measurements."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import combinations
@@ -22,6 +23,7 @@ _MOST_LISTED = 20
 _LEAST_COMMON = 10
 _RARE_SHARE = 0.05
 _MOST_COMPARED = 200
+_CODE = re.compile("[A-Z]{1,5}")
 _CODES_FOR_MISSING = {"-1", "9", "-9", "99", "-99", "999", "-999", "9999"}
 
 
@@ -59,9 +61,25 @@ def check_classes(counts: Mapping[str, int], where: str, allowed: Collection[str
             f"class. Give those bags their labels. {how_to_leave_out(missing)}",
             {"missing": missing, "drop_unlabelled": True},
         )
+    times_listed = Counter(item for word in words for item in set(items_of(word)))
+    for word in words:
+        if len(items_of(word)) > 1 and min(map(times_listed.__getitem__, items_of(word))) > 1:
+            refuse_unless(
+                "odd_labels",
+                allowed,
+                f"{listed} {label_of[word]!r} may list several labels. If so, give "
+                'kind="multilabel" (--kind multilabel).',
+                {"kind": "multilabel"},
+            )
     problem = _oddity({word: counts[label] for word, label in label_of.items()}, label_of)
     if problem:
         refuse_unless("odd_labels", allowed, f"{listed} {problem}")
+
+
+def items_of(cell: str) -> list[str]:
+    """The labels that a cell lists, as `bell,horn` and `['bell', 'horn']` do."""
+    items = (item.strip(" []'\"") for item in re.split("[,;|]", cell))
+    return [item for item in items if item]
 
 
 def how_to_leave_out(values: list[Any]) -> str:
@@ -77,7 +95,9 @@ def _oddity(count_of: Mapping[str, int], label_of: Mapping[str, str]) -> str:
     for first, second in combinations(words[:_MOST_COMPARED], 2):
         fewer, more = sorted((count_of[first], count_of[second]))
         is_one_rare = fewer <= max(min(_LEAST_COMMON - 1, more / 2), more * _RARE_SHARE)
-        if may_be_one_label(first, second, is_one_rare=is_one_rare):
+        # Codes such as THPA and THAP differ by little, and on purpose.
+        are_codes = all(_CODE.fullmatch(label_of[word]) for word in (first, second))
+        if may_be_one_label(first, second, is_one_rare=is_one_rare and not are_codes):
             return (
                 f"{label_of[first]!r} and {label_of[second]!r} look like one label. "
                 "Spell them the same."

@@ -112,6 +112,10 @@ class Kind(ABC):
         """The `LabelOptions` with which other labels are numbered as these were."""
         return {}
 
+    def in_terms_of(self, labels: Array, own: Names, names: Names) -> Array | None:
+        """For labels that are no classes: as they are under other `names`. None if they differ."""
+        return labels if len(names) < 2 or own == names else None
+
     def stored(self, labels: Any) -> Array:
         """Labels that were read before, checked again."""
         return self.read(self.columns_in(labels), LabelOptions("labels"))[0]

@@ -7,6 +7,8 @@ import numpy as np
 
 from mil_benchmarks.utils.arrays import Array, as_array
 from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.names import some_of
+from mil_benchmarks.utils.words import as_flag, is_missing, is_negative_beside, is_number, word_of
 
 from .answers import (
     Columns,
@@ -16,13 +18,20 @@ from .answers import (
     label_numbers,
     numbered_columns,
 )
-from .class_checks import count_labels, with_counts
+from .class_checks import count_labels, how_to_leave_out, items_of, with_counts
 from .class_numbers import number_labels
 from .classes import averaged_binary
 from .kind import Kind, LabelColumn, LabelOptions, ModelTraits, Names
 from .reversed_scores import check_not_reversed
 
 _MOST_NAMED = 8
+_NOT = "not "
+_EQUALS = " = "
+_NEEDS_SEVERAL = (
+    "Several labels need two or more columns, each with a name of its own, as in "
+    'label=["EGFR", "KRAS"]. Or one column lists them, with commas, as in bell,horn. If it has '
+    'another mark, as A-B, replace that: table["label"].str.replace("-", ",").'
+)
 
 
 class Multilabel(Kind):
@@ -33,18 +42,16 @@ class Multilabel(Kind):
     what_a_model_needs = "decision_function(bags) or predict_proba(bags)"
 
     def read(self, columns: Sequence[LabelColumn], options: LabelOptions) -> tuple[Array, Names]:
-        names = tuple(column.name for column in columns)
+        if len(columns) == 1:
+            return _listed_labels(columns[0], options)
+        names = [column.name for column in columns]
         if options.classes is not None:
-            names = tuple(map(str, options.classes))
-        if len(columns) < 2 or len(set(names)) != len(columns):
-            raise InputError(
-                "Several labels need two or more columns, each with a name of its own, as in "
-                'label=["EGFR", "KRAS"]. If one column lists them, as A-B, make those with pandas: '
-                'table.join(table.pop("label").str.get_dummies("-")).'
-            )
+            names = list(map(str, options.classes))
+        if len(set(names)) != len(columns) or not columns:
+            raise InputError(_NEEDS_SEVERAL)
         numbered = []
-        for name, column in zip(names, columns, strict=True):
-            where = f"{options.where}, {name!r}"
+        for at, column in enumerate(columns):
+            where = f"{options.where}, {names[at]!r}"
             given = column.values.tolist()
             numbering = number_labels(given, options.positive, where, options.allowed)
             if len(numbering.names) > 2:
@@ -53,7 +60,18 @@ class Multilabel(Kind):
                     "yes or no."
                 )
             numbered.append(numbering.apply(column.values))
-        return np.column_stack(numbered), names
+            if options.positive is not None:
+                names[at] = _saying_what_counts(names[at], *numbering.names)
+        return np.column_stack(numbered), tuple(names)
+
+    def options_for(self, names: Names) -> dict[str, Any]:
+        words = [name.partition(_EQUALS)[2] for name in names if _EQUALS in name]
+        return {"positive": words[0]} if words else {}
+
+    def in_terms_of(self, labels: Array, own: Names, names: Names) -> Array | None:
+        if [name.removeprefix(_NOT) for name in own] != [name.removeprefix(_NOT) for name in names]:
+            return None
+        return np.asarray(labels ^ (np.array(own) != np.array(names)))
 
     def columns_in(self, given: Any) -> list[LabelColumn]:
         if isinstance(given, Mapping) or hasattr(given, "columns"):
@@ -84,7 +102,7 @@ class Multilabel(Kind):
         if not steady:
             return ""
         return (
-            f"has test bags that all agree in {', '.join(steady[:_MOST_NAMED])}, so that label has "
+            f"has test bags that all agree in {some_of(steady)}, so that label has "
             "no AUROC. Leave it out, test bags with and without it"
         )
 
@@ -155,6 +173,40 @@ class Multilabel(Kind):
         assert output.class_scores is not None
         columns = zip(output.class_scores.T, output.prediction.T, strict=True)
         return self.of_binary_answers([ModelOutput(*averaged_binary(*c, groups)) for c in columns])
+
+
+def _listed_labels(column: LabelColumn, options: LabelOptions) -> tuple[Array, Names]:
+    """From cells such as `bell,horn`. The word `none` lists no label."""
+    cells, position = np.unique(column.values.astype(str), return_inverse=True)
+    items = [items_of(cell) for cell in cells.tolist()]
+    spelling = {word_of(item): item for listed in items[::-1] for item in listed}
+    spelling.pop("none", None)
+    if max(map(len, items)) < 2 and options.classes is None:
+        raise InputError(_NEEDS_SEVERAL)
+    if options.positive is not None:
+        raise InputError(f"{options.where} lists each bag's labels. Leave positive= out.")
+    for word in filter(is_missing, spelling):
+        raise InputError(
+            f"{options.where} lists {spelling[word]!r}, which looks like a missing value. Give "
+            f"those bags their labels. {how_to_leave_out([spelling[word]])}"
+        )
+    names = tuple(map(str, options.classes or (spelling[word] for word in sorted(spelling))))
+    for word in spelling.keys() - set(map(word_of, names)):
+        raise InputError(f"{options.where} lists {spelling[word]!r}. Add it to classes=.")
+    marks = [[word_of(name) in map(word_of, listed) for name in names] for listed in items]
+    return np.array(marks, np.int64)[position], names
+
+
+def _saying_what_counts(name: str, negative: str, positive: str) -> str:
+    """Where `positive=` turned a label round, its name says so. No cohort can then flip it."""
+    words = word_of(negative), word_of(positive)
+    if all(map(is_number, words)):
+        return name if float(words[0]) < float(words[1]) else _NOT + name
+    if is_negative_beside(*words) or as_flag(words[1]) == 1:
+        return name
+    if is_negative_beside(*words[::-1]) or as_flag(words[1]) == 0:
+        return _NOT + name
+    return name + _EQUALS + positive
 
 
 def _output(scores: Array, predictions: Array) -> ModelOutput:

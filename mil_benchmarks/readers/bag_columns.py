@@ -22,7 +22,7 @@ from .column_names import USUAL, Names, noun_for
 from .fold_columns import find_fold_columns
 from .group_columns import find_group_columns, groups_by_pattern, with_unknowns_apart
 from .input_table import InputTable
-from .roles import Columns, find_roles, listed_values, locate
+from .roles import Columns, find_roles, listed, listed_values, locate
 
 _ROWS_TO_GLANCE_AT = 20
 _ADVICE = {
@@ -82,10 +82,14 @@ class BagColumns:
         self._grouping = self._read_grouping()
         self.fields["groups"] = self._grouping.groups
         self.fields["patients"] = self._grouping.patients
+        noun = noun_for(table.names[self.roles["bag"]])
+        # Where the start of an id is the patient, the id is none, whatever its column is called.
+        if noun == "patients" and columns.group_pattern:
+            noun = "bags"
         self.fields["assumptions"] = Assumptions(
             self._grouping.title,
             self.allowed,
-            noun=noun_for(table.names[self.roles["bag"]]),
+            noun=noun,
             untied_patients=self._untied_patients,
         )
 
@@ -100,6 +104,7 @@ class BagColumns:
                 feature_names=names,
                 seeks_patients=self._columns.group is not False and not self._columns.group_pattern,
                 other_columns=others,
+                named_groups=listed(self._columns.group),
             )
         )
 

@@ -27,11 +27,12 @@ class GroupColumns(NamedTuple):
 def find_group_columns(table: InputTable, columns: Columns, used: Collection[int]) -> GroupColumns:
     named = [locate(table, column) for column in listed(columns.group)]
     free = [column for column in range(len(table.names)) if column not in used]
-    patients = [column for column in patient_columns(table) if column in free]
+    all_patients = patient_columns(table)
+    patients = [column for column in all_patients if column in free]
     # Ignoring a column keeps it from the features. It unties no patient's bags by itself.
     ignored = columns.ignored(table)
     patients = [column for column in patients if column not in ignored] or patients
-    if named or patients or columns.group is False:
+    if named or all_patients or columns.group is False:
         return GroupColumns(patients, named)
     called_group = [c for c in table.find(*GROUP_NAMES) if c in free and c not in ignored]
     return GroupColumns([], called_group)

@@ -10,11 +10,14 @@ import pyarrow.compute as pc
 
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
-from mil_benchmarks.utils.names import plain_name
+from mil_benchmarks.utils.names import plain_name, some_of
 from mil_benchmarks.utils.threads import in_threads
 
 MAX_TEXT = 500
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_SPACES = "[ '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+# What parts the thousands, and the decimal mark.
+_WAYS_TO_WRITE = (("[,]", "."), ("[.]", ","), (_SPACES, "."), (_SPACES, ","))
 
 
 class Origin(NamedTuple):
@@ -191,6 +194,7 @@ class InputTable:
         numbers = _cast(text)
         if numbers is None:
             text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\N{MINUS SIGN}", "-")
+            text = self._without_thousands(text)
             tidy = pc.if_else(pc.equal(text, ""), None, pc.utf8_lower(text))
             tidy = pc.replace_substring_regex(tidy, "^true$", "1")
             tidy = pc.replace_substring(pc.replace_substring_regex(tidy, "^false$", "0"), ",", ".")
@@ -200,6 +204,16 @@ class InputTable:
             self._note_mark(",", column, text)
         self._note_mark(".", column, text)
         return numbers
+
+    def _without_thousands(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        """If only one way to write numbers fits all these cells, and the table's decimal mark."""
+        readings = []
+        for separator, mark in _WAYS_TO_WRITE:
+            whole = rf"[1-9]\d{{0,2}}({separator}\d{{3}})+|\d*"
+            fits = pc.match_substring_regex(text, rf"^[-+]?({whole})([{mark}]\d*)?$")
+            if pc.all(fits).as_py() and self._marks <= {mark}:
+                readings.append(pc.replace_substring_regex(text, separator, ""))
+        return readings[0] if readings and all(map(readings[0].equals, readings)) else text
 
     def _note_mark(self, mark: str, column: int, text: pa.ChunkedArray) -> None:
         """A table has one decimal mark. With both, one of them may be grouping thousands."""
@@ -258,7 +272,7 @@ def the_one_called(name: str | None, names: list[str], noun: str, where: object)
         return names[0]
     if name is None or not names:
         listed = (
-            f"the {noun}s {', '.join(names[:20])}. Name one with sheet=" if names else f"no {noun}"
+            f"the {noun}s {some_of(names, 40)}. Name one with sheet=" if names else f"no {noun}"
         )
         raise InputError(f"{where} has {listed}.")
     if name not in names:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mil_benchmarks.core.name_endings import NameIndex
 from mil_benchmarks.core.patients import barcodes_in, patient_codes
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, asking
-from mil_benchmarks.utils.words import is_missing, word_of
+from mil_benchmarks.utils.words import as_it_looks, is_missing, word_of
 
 from .column_names import OF_SLIDES, SLIDE_NAMES
 from .group_columns import patient_columns
@@ -81,7 +82,7 @@ def bag_column(table: InputTable, columns: Columns) -> int:
 
 def _join(clinical: InputTable, table: InputTable, key: int, own_key: int) -> Join:
     theirs = text_cells(clinical, key)
-    names = np.concatenate([theirs, text_cells(table, own_key)])
+    names = np.concatenate([theirs, _spelt_as_in(theirs, text_cells(table, own_key))])
     # A slide's barcode starts with its patient's, but a table of slides has a row for each.
     are_slides = key in clinical.find(*SLIDE_NAMES) and np.isin(theirs, names[len(theirs) :]).any()
     numbers = (
@@ -92,6 +93,15 @@ def _join(clinical: InputTable, table: InputTable, key: int, own_key: int) -> Jo
     names_nobody = np.array([is_missing(word_of(name)) for name in theirs.tolist()], bool)
     known = np.where(names_nobody, -1, numbers[: len(theirs)])
     return Join(key, own_key, known, numbers[len(theirs) :])
+
+
+def _spelt_as_in(known: Array, names: Array) -> Array:
+    """Each of `names` with the endings that it has among the `known` ones."""
+    index = NameIndex(((name, name) for name in set(known.tolist())), as_it_looks)
+    distinct, position = np.unique(names, return_inverse=True)
+    matches = ((name, index.find(name)) for name in distinct.tolist())
+    spelt = [found[0] if len(found) == 1 else name for name, found in matches]
+    return np.array(spelt, str)[position]
 
 
 def _disagree(first: Join, second: Join) -> bool:

@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from mil_benchmarks.checks import Subject, check_benchmark
-from mil_benchmarks.checks.hidden_patients import (
-    check_no_hidden_patients,
-    check_no_hidden_patients_across,
-)
+from mil_benchmarks.checks.hidden_patients import check_no_hidden_patients
+from mil_benchmarks.checks.known_patients import check_are_strangers, roster_of
 from mil_benchmarks.checks.splits import ask_about_numbers
 from mil_benchmarks.core.bag_fields import checked_field
 from mil_benchmarks.core.bags import Bags, names_of_labels, replaced, strata_of
@@ -41,7 +40,7 @@ from mil_benchmarks.core.patients import (
 from mil_benchmarks.core.snapshot import check_parts_fit, in_trainings_terms
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.class_checks import with_counts
-from mil_benchmarks.utils.allowances import Allow, Allowed, checked_allow
+from mil_benchmarks.utils.allowances import Allow, Allowed, checked_allow, refuse_unless
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name, whole_number
 from mil_benchmarks.utils.words import is_missing, word_of
@@ -82,8 +81,9 @@ def from_bags(
         protocol, tested, roles = following_columns(bags, given)
     else:
         if "equal_bags" not in allowed:
-            bags = _with_equal_bags_grouped(bags)
+            bags = _with_equal_bags_grouped(bags, name, allowed)
         tested = drawn_folds(bags, folds, repeats, seed)
+        bags = _with_note_on_uneven_folds(bags, tested[0])
         roles = None
         protocol = f"{len(tested)} x {tested.max() + 1}-fold"
     return _checked(Benchmark(_info(name, protocol, [bags]), {"all": bags}, tested, roles))
@@ -99,8 +99,10 @@ def from_parts(parts: Mapping[str, Bags], name: str, positive: object, allow: Al
     parts = with_ids_unique_across(with_numbered_labels(parts, positive, name, allowed)[0], name)
     parts = {part: with_groups(bags, None, name, allowed) for part, bags in parts.items()}
     parts = _with_numbers_apart(parts, name, allowed)
-    check_no_hidden_patients_across(list(parts.values()), name, allowed)
-    return _checked(Benchmark(_info(name, "train/test", list(parts.values())), parts))
+    benchmark = _checked(Benchmark(_info(name, "train/test", list(parts.values())), parts))
+    for seen, new in combinations(parts.values(), 2):
+        check_are_strangers(new, roster_of(seen), name, allowed)
+    return benchmark
 
 
 def _checked(benchmark: Benchmark) -> Benchmark:
@@ -223,20 +225,46 @@ def _with_column_kept_together(bags: Bags, column: str) -> Bags:
     )
 
 
-def _with_equal_bags_grouped(bags: Bags) -> Bags:
+def _with_equal_bags_grouped(bags: Bags, name: str, allowed: Allowed) -> Bags:
+    """Where each bag is its own patient, copies form a group. Larger groups are never merged."""
     codes = copy_codes([bags])
-    names = np.asarray(bags.ids) if bags.groups is None else bags.groups
-    if not ties_more(codes, [] if bags.groups is None else [bags.groups]):
+    ids = np.asarray(bags.ids)
+    units = np.arange(len(bags)) if bags.groups is None else patient_codes(bags.groups)
+    twins = first_of_group([codes])
+    is_astray = units != units[twins]
+    if not is_astray.any():
         return bags
-    own_codes = np.arange(len(bags)) if bags.groups is None else patient_codes(names)
     before = bags.assumptions.grouping
+    if units.max() + 1 < len(bags):
+        at = is_astray.argmax()
+        refuse_unless(
+            "equal_bags",
+            allowed,
+            f"{name} has {is_astray.sum():,} bags with an equal in another of its {before}: "
+            f"{ids[twins[at]]} and {ids[at]} hold the same instances. If one is a copy, a model "
+            "can recognise it. Leave it out, or give both the same group.",
+        )
+    names = ids if bags.groups is None else bags.groups
     title = f"groups (of {before} and of equal bags)" if before else "groups (of equal bags)"
     return replaced(
         bags,
-        groups=names[first_of_group([own_codes, codes])],
+        groups=names[twins],
         patients=names if bags.patients is None else bags.patients,
         assumptions=replace(bags.assumptions, grouping=title),
     )
+
+
+def _with_note_on_uneven_folds(bags: Bags, folds: Array) -> Bags:
+    sizes = np.bincount(folds)
+    if bags.groups is None or sizes.max() <= 2 * sizes.min():
+        return bags
+    names, counts = np.unique(bags.groups, return_counts=True)
+    note = (
+        f"the folds have {sizes.min():,} to {sizes.max():,} bags, because groups stay whole and "
+        f"the largest of {len(names):,} has {counts.max():,} bags"
+    )
+    assumptions = replace(bags.assumptions, notes=(*bags.assumptions.notes, note))
+    return replaced(bags, assumptions=assumptions)
 
 
 def drawn_folds(

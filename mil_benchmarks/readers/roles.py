@@ -13,6 +13,7 @@ from mil_benchmarks.core.columns import Description
 from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.utils.allowances import Allow
 from mil_benchmarks.utils.errors import InputError, unknown_name
+from mil_benchmarks.utils.names import some_of
 
 from .column_names import USUAL, Names, role_by_name
 from .input_table import InputTable
@@ -233,7 +234,7 @@ def _not_found(table: InputTable, role: str) -> InputError:
     unlabelled = ", or give label=False if there is none" * (role == "label")
     return InputError(
         f"{table.where} has no column called {USUAL[role][0][0]}. Name the one with {role}="
-        f"{unlabelled}. The columns are {', '.join(table.names[:12])[:300]}."
+        f"{unlabelled}. The columns are {some_of(table.names, 40)}."
     )
 
 

@@ -1,9 +1,11 @@
 """Split files, as CLAM, STAMP, PANTHER and SurvPath write them."""
 
+import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from mil_benchmarks.core.given_splits import MAX_SPLITS, ROLE_OF_WORD, GivenSpli
 from mil_benchmarks.utils.arrays import as_array
 from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.files import read_json
+from mil_benchmarks.utils.names import some_of
 from mil_benchmarks.utils.words import as_flag, word_of
 
 from .column_names import KNOWN_NAMES, OF_SLIDES, SLIDE_NAMES, names_patient
@@ -25,7 +28,7 @@ from .input_table import InputTable
 
 _IN_FOLDER = re.compile(r"splits?_?(\d+)\.csv", re.I)
 _PART_FILE = re.compile(
-    rf"(.+[-_])?({'|'.join(ROLE_OF_WORD)})(?:[-_]?(\d+))?\.(?:csv|tsv|txt)", re.I
+    rf"(.+[-_])?({'|'.join(ROLE_OF_WORD)})(?:[-_]?(\d+))?\.(?:csv|tsv|txt|json)", re.I
 )
 _FOLD_FOLDER = re.compile(r".*(?:k=|fold[-_]?|split[-_]?)(\d+)", re.I)
 
@@ -33,8 +36,11 @@ _FOLD_FOLDER = re.compile(r".*(?:k=|fold[-_]?|split[-_]?)(\d+)", re.I)
 def read_splits(given: Any) -> list[GivenSplit]:
     """From a file, a folder of files or a dictionary of ids, or from a list of those."""
     is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
+    listed = [given] if is_one else list(given)
+    if not is_one and (parts := _as_part_files(listed)):
+        return [_read_parts(parts)]
     splits: list[GivenSplit] = []
-    for each in [given] if is_one else given:
+    for each in listed:
         if isinstance(each, Mapping):
             ids = {part: as_array(list(named)).tolist() for part, named in each.items()}
             splits.append(GivenSplit(f"Split {len(splits)}", ids))
@@ -48,6 +54,14 @@ def read_splits(given: Any) -> list[GivenSplit]:
     if not 0 < len(splits) <= MAX_SPLITS:
         raise InputError(f"Give 1 to {MAX_SPLITS} splits, not {len(splits)}.")
     return splits
+
+
+def _as_part_files(given: list[Any]) -> dict[str, Path]:
+    """Files such as train.json and test.json are the parts of one split."""
+    paths = [Path(each).expanduser() for each in given if isinstance(each, str | os.PathLike)]
+    matches = ((_PART_FILE.fullmatch(path.name), path) for path in paths)
+    parts = {match[2].lower(): path for match, path in matches if match and path.is_file()}
+    return parts if len(parts) == len(given) > 1 else {}
 
 
 def has_part_files(path: Path) -> bool:
@@ -137,20 +151,24 @@ def _read_parts(paths: Mapping[str, Path]) -> GivenSplit:
     lists_patients = None
     for part, path in paths.items():
         lines = read_utf8(path).decode().strip().splitlines()
-        if not lines or _is_an_id(lines[0].strip()):
+        if path.suffix.lower() != ".json" and (not lines or _is_an_id(lines[0].strip())):
             ids[part] = [line.strip() for line in lines if line.strip()]
             continue
-        table = _table_at(path)
-        found = [column for tier in OF_SLIDES["bag"] for column in table.find(*tier)]
-        found += [column for column, name in enumerate(table.names) if names_patient(name)]
-        if not found:
-            raise InputError(f"{path} needs a column called like slide_id or case_id.")
-        ids[part] = table.cells(found[0]).tolist()
-        if names_patient(table.names[found[0]]):
-            lists_patients = True
-        elif table.find(*SLIDE_NAMES):
-            lists_patients = False
+        ids[part], says = _ids_in(_table_at(path))
+        lists_patients = lists_patients if says is None else says
     return GivenSplit(str(next(iter(paths.values())).parent), ids, lists_patients)
+
+
+def _ids_in(table: InputTable) -> tuple[list[Any], bool | None]:
+    """Each row's bag or patient, and whether the header says that they are patients."""
+    found = [column for tier in OF_SLIDES["bag"] for column in table.find(*tier)]
+    found += [column for column, name in enumerate(table.names) if names_patient(name)]
+    if not found:
+        raise InputError(f"{table.where} needs a column called like slide_id or case_id.")
+    ids = table.cells(found[0]).tolist()
+    if names_patient(table.names[found[0]]):
+        return ids, True
+    return ids, False if table.find(*SLIDE_NAMES) else None
 
 
 def _is_an_id(line: str) -> bool:
@@ -160,11 +178,23 @@ def _is_an_id(line: str) -> bool:
 
 
 def _table_at(path: Path) -> InputTable:
-    return read_delimited(read_utf8(path), str(path), known=KNOWN_NAMES, header=True)
+    if path.suffix.lower() != ".json":
+        return read_delimited(read_utf8(path), str(path), known=KNOWN_NAMES, header=True)
+    try:
+        listed = json.loads(read_utf8(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    if not (isinstance(listed, list) and listed):
+        raise InputError(f"{path} must be a list of ids, or of records that each have an id.")
+    records = [each if isinstance(each, dict) else {"id": each} for each in listed]
+    texts = {name: [str(each.get(name, "")) for each in records] for name in records[0]}
+    return InputTable.from_arrow(pa.table(texts), str(path))
 
 
 def _read_json(path: Path) -> list[GivenSplit]:
     """One split, or as STAMP writes them, a list "splits" of patients."""
+    if read_utf8(path).lstrip().startswith(b"["):
+        return [_of_table(_table_at(path))]
     document = read_json(path)
     listed = document.get("splits")
     if not isinstance(listed, list):
@@ -204,10 +234,7 @@ def _read_file(path: Path) -> GivenSplit:
 
     parts = {table.names[column]: cells(column) for column in table.find(*ROLE_OF_WORD)}
     if len(parts) < 2:
-        raise InputError(
-            f"{path} must list bag ids in columns called train, val and test. Its columns are "
-            f"{', '.join(table.names[:12])[:300]}."
-        )
+        return _of_table(table)
     words = {word_of(cell) for column in parts.values() for cell in column}
     if table.names[0] not in parts and all(as_flag(word) is not None for word in words):
         # CLAM's other form has a row for each bag, with True under its part.
@@ -218,3 +245,22 @@ def _read_file(path: Path) -> GivenSplit:
             for part, flags in parts.items()
         }
     return GivenSplit(str(path), {part: [*filter(None, ids)] for part, ids in parts.items()})
+
+
+def _of_table(table: InputTable) -> GivenSplit:
+    """A row for each bag, and one column that has its part."""
+    parts = []
+    for column in range(len(table.names)):
+        with suppress(InputError):
+            cells = table.cells(column, allow_empty=True).astype(str)
+            words = set(map(word_of, np.unique(cells))) - {""}
+            if len(words) > 1 and words <= ROLE_OF_WORD.keys():
+                parts.append(cells)
+    if len(parts) != 1:
+        raise InputError(
+            f"{table.where} must list bag ids in columns called train, val and test, or have one "
+            f"column of those words. Its columns are {some_of(table.names, 40)}."
+        )
+    ids, lists_patients = _ids_in(table)
+    named = {part: np.array(ids)[parts[0] == part].tolist() for part in set(parts[0]) - {""}}
+    return GivenSplit(table.where, named, lists_patients)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from mil_benchmarks.catalog.targets import Named
 from mil_benchmarks.evaluation.running.machine import Machine, machine_in
-from mil_benchmarks.scoring.protocols import some_of
 from mil_benchmarks.scoring.scorecards import Scorecard
 from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.names import some_of
 
 from . import citations
 from .cards import Compared, named_cards

@@ -20,12 +20,12 @@ from mil_benchmarks.scoring.protocols import (
     collapses_in_words,
     fits_in_words,
     missing_intervals_in_words,
-    some_of,
     stated,
 )
 from mil_benchmarks.scoring.scorecards import Scorecard
 from mil_benchmarks.scoring.shared_bags import families_of
 from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.names import some_of
 
 from .cards import named_cards, shared_repeats
 from .standings import LEVEL, Standings, mean_ranks

@@ -1,12 +1,13 @@
 """The protocol in one sentence, as a result, `run` and a report's caption state it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
 from mil_benchmarks.utils.allowances import allowed_in_words
 from mil_benchmarks.utils.arrays import Array
+from mil_benchmarks.utils.names import some_of
 
 from .ground_truth import GroundTruth
 from .intervals import Estimate
@@ -15,7 +16,6 @@ from .scorecards import Scorecard
 
 _DRAWN = re.compile(r"(\d+) x (\d+)-fold")
 _COUNTED_BAGS = r"(?:(?<=\d )|(?<=\d positive ))bags"
-_MOST_NAMED = 8
 _MOST_BUILT_IN = 3
 _NO_VERDICT = "most test bags share instances with each other, so there is no interval or test"
 
@@ -107,12 +107,6 @@ def missing_intervals_in_words(figures: Iterable[tuple[GroundTruth, Estimate]]) 
         f"There is no interval or test on {some_of(list(dict.fromkeys(names)))}: too few "
         "independent bags or groups were tested, in some class or in each fold."
     ]
-
-
-def some_of(names: Sequence[str]) -> str:
-    if len(names) <= _MOST_NAMED:
-        return ", ".join(names)
-    return f"{', '.join(names[:3])} and {len(names) - 3} more"
 
 
 def _splits(truth: GroundTruth, repeats: int) -> str:

@@ -15,6 +15,7 @@ from mil_benchmarks.readers.input_table import InputBatches, InputTable
 from mil_benchmarks.storage.parquet import MAX_CELLS
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
+from mil_benchmarks.utils.names import some_of
 
 from .ground_truth import GroundTruth
 from .label_files import built_in_ground_truth
@@ -260,7 +261,7 @@ def _column(table: InputTable, name: str) -> int:
     if len(found) != 1:
         raise InputError(
             f"{table.where} needs exactly one column named {name}. "
-            f"Its columns are {', '.join(table.names[:20])[:300]}."
+            f"Its columns are {some_of(table.names, 40)}."
         )
     return found[0]
 

@@ -8,6 +8,8 @@ from mil_benchmarks.utils.errors import asking, unknown_name
 # What each name permits, as a result's caption says it.
 MEANINGS = {
     "shared_patients": "a patient may be on both sides of a split",
+    "alike_bags": "bags that share a value, and may be one patient's, count as independent",
+    "zero_rows": "rows of zeros at the end of bags count as instances",
     "equal_bags": "equal bags may be on both sides of a split",
     "similar_ids": "ids that look alike name different bags",
     "label_in_features": "a feature may give the label away",

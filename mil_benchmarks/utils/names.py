@@ -1,6 +1,7 @@
 """Names without their spelling."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from .digests import digest_json
@@ -30,3 +31,12 @@ def key_of(name: str) -> str:
 def names_site(name: str) -> bool:
     """Whether a column of this name says where a bag is from."""
     return bool(_SITE.fullmatch(plain_name(name)))
+
+
+def some_of(names: Iterable[object], most: int = 8) -> str:
+    """For a message. Of more than `most`, it has some and says how many more there are."""
+    listed = [str(name)[:80] for name in names]
+    if len(listed) <= most:
+        return ", ".join(listed)
+    shown = (most - 1) // 2
+    return f"{', '.join(listed[:shown])} and {len(listed) - shown:,} more"

@@ -129,7 +129,6 @@ def _is_slip(shorter: str, longer: str) -> bool:
             shorter[:at] + shorter[at + 1] + shorter[at] + shorter[at + 2 :] == longer
             for at in places
         )
-    # A first letter may deny, as in atypical, and a last I or V may count, as in StageII.
+    # A first letter is meant, as in atypical and NSCLC. A last I or V may count, as in StageII.
     last = len(longer.rstrip("iv"))
-    first = 1 if longer[0] == "a" else 0
-    return any(longer[:at] + longer[at + 1 :] == shorter for at in range(first, last))
+    return any(longer[:at] + longer[at + 1 :] == shorter for at in range(1, last))

@@ -64,14 +64,6 @@ def test_a_patient_is_found_in_parts_that_were_grouped_by_scanner():
         from_splits(train, test)
 
 
-def test_an_unnamed_column_that_looks_like_the_patient_is_asked_about():
-    frame = table(code=np.random.RandomState(0).permutation(20)[PATIENT] + 1)
-    with pytest.raises(mb.MilBenchmarksError, match="'code' may name the patient.*group=False"):
-        mb.Bags.from_pandas(frame)
-    assert stay_whole(from_bags(mb.Bags.from_pandas(frame, group="code")))
-    assert mb.Bags.from_pandas(frame, group=False).groups is None
-
-
 def test_ordinary_columns_are_not_taken_for_the_patient():
     random = np.random.RandomState(0)
     columns = {"age": random.randint(40, 60, 60), "sex": random.randint(1, 3, 60)}

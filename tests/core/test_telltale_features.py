@@ -16,7 +16,7 @@ LEAKS = {
     "nearly equals the label": (BAG % 15 == 7) != LABEL,
     "marks the instances": BAGS.instance_labels,
     "sorted by label": np.arange(len(LABEL)) + 1000,
-    "numbers the rows or bags": 3 * BAG,
+    "numbers or times rows": 3 * BAG,
 }
 pytestmark = pytest.mark.filterwarnings("ignore:.*not a feature")
 

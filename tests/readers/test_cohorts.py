@@ -100,7 +100,7 @@ def test_all_faulty_files_are_named_at_once():
         "s5.npy is empty",
         "s3.npy has instances of the shape (5,)",
         "s4.npy holds NaN",
-        "s6.npy is cut short or cannot",
+        "s6.npy is a pickle",
     ):
         assert fault in str(caught.value)
 

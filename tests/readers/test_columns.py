@@ -105,7 +105,7 @@ def test_a_stray_word_is_refused_by_its_cell(column, stray):
         read(table)
 
 
-@pytest.mark.parametrize("written", ["${}.50", "{} %", "1 {}00", "3/{}/24", "{}-Mar-24"])
+@pytest.mark.parametrize("written", ["${}.50", "{} %", "1 {}0", "3/{}/24", "{}-Mar-24"])
 def test_amounts_and_dates_that_cannot_be_read_never_become_categories(written):
     table = purchases()
     table["shelf"] = table["shelf"].map(written.format)

@@ -188,10 +188,10 @@ def test_splits_as_lists_or_as_files_with_a_prefix(splits):
 
 
 def test_labels_in_one_cell_are_refused_with_the_way_to_part_them():
-    refusal("get_dummies", "joined_labels.csv", kind="multilabel")
+    refusal("str.replace", "joined_labels.csv", kind="multilabel")
     table = pd.read_csv("joined_labels.csv")
-    table = table.join(table.pop("label").str.get_dummies("-"))
-    assert read(table, label=["A", "B", "C"]).labels.sum(0).tolist() == [10, 20, 20]
+    table["label"] = table["label"].str.removesuffix("-0").str.replace("-", ",")
+    assert read(table, kind="multilabel").labels.sum(0).tolist() == [10, 20, 20]
 
 
 def test_workbooks():

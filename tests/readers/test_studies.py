@@ -17,7 +17,7 @@ def test_a_generated_study(seed, tmp_path):
 
 
 def test_the_planted_leak_would_raise_the_score_and_the_advice_takes_it_to_chance():
-    study = next(s for s in map(studies.study_from, range(12, 500, 42)) if len(s.arrays) > 400)
+    study = next(s for s in map(studies.study_from, range(60, 900, 66)) if len(s.arrays) > 400)
     assert (study.kind, study.naming) == ("classes", "stems")
     bags = studies.bags_from_arrays(study)
     bags = mb.Bags.from_arrays(bags, study.patients % 2, ids=bags.ids)

@@ -235,7 +235,7 @@ class Predictor:
         bags = with_labels_as_in(self._ready(bags, encoder, allowed), self.label_names, name)
         bags = with_groups(bags, None, name, allowed)
         check_bags(Subject(bags, name, allowed))
-        check_is_external(bags, self._facts, allowed)
+        check_is_external(bags, self._facts, name, allowed)
         if problem := self._kind.untestable(np.asarray(bags.labels), names_of_labels(bags)):
             raise InputError(f"{name} {problem}, or use predict.")
         info = BenchmarkInfo(

@@ -30,12 +30,13 @@ from mil_benchmarks.utils.digests import digest_json
 from mil_benchmarks.utils.errors import FormatError, InputError
 from mil_benchmarks.utils.files import check_format_version
 
-from .training_facts import facts_of
+from .training_facts import facts_of, with_digests
 
 # A task's benchmark, seed, repeat and fold.
 _Task = TypeVar("_Task", bound=tuple[str, int, int, int])
 # Version 2 may hold skops files, unvaried labels, covariates and a threshold. In version 3,
-# every reference model is plain arrays, and covariates and thresholds come with their scale.
+# every reference model is plain arrays, and covariates and thresholds come with their scale. It has
+# digests in place of ids.
 FORMAT_VERSION = 3
 _SKOPS = ".skops"
 _DESCRIPTION = "mil-benchmarks-models.json"
@@ -141,7 +142,7 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         with zipfile.ZipFile(path) as archive:
             document = json.loads(archive.read(_DESCRIPTION))
             check_format_version(document, FORMAT_VERSION, path)
-            yield archive, document["benchmarks"]
+            yield archive, {name: with_digests(f) for name, f in document["benchmarks"].items()}
     except (zipfile.BadZipFile, KeyError, json.JSONDecodeError, EOFError) as error:
         raise FormatError(
             f"{path} is damaged ({error}). Run again with overwrite=True and save_models=True."

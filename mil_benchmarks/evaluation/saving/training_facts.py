@@ -5,6 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mil_benchmarks.checks.known_patients import (
+    check_are_strangers,
+    digests_of,
+    own_ids,
+    roster_of,
+    with_stems,
+)
 from mil_benchmarks.checks.splits import ask_about_numbers
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.benchmark import Benchmark, split_keys
@@ -14,18 +21,12 @@ from mil_benchmarks.core.described_bags import in_terms_of, values_of
 from mil_benchmarks.core.equal_bags import bag_keys, is_commonplace
 from mil_benchmarks.core.feature_names import check_same_features
 from mil_benchmarks.core.folds import TRAIN, VALIDATION
-from mil_benchmarks.core.patients import (
-    MOST_BAGS_PER_PATIENT,
-    barcodes_in,
-    only_count,
-    patient_codes,
-    stems_of,
-)
-from mil_benchmarks.core.slide_names import without_ending
+from mil_benchmarks.core.name_endings import without_endings
+from mil_benchmarks.core.patients import barcodes_in, only_count
 from mil_benchmarks.utils.allowances import Allowed, refuse_unless
 from mil_benchmarks.utils.arrays import Array, flattened
 from mil_benchmarks.utils.errors import InputError
-from mil_benchmarks.utils.names import plain_name
+from mil_benchmarks.utils.names import plain_name, some_of
 
 Facts = dict[str, Any]
 _SAMPLED_BAGS = 16
@@ -57,9 +58,30 @@ def facts_of(benchmark: Benchmark) -> Facts:
         "encoder": first.assumptions.encoder,
         "needs_encoder": benchmark.encoding is not None,
         "mean_instance": np.mean(halves, axis=0).tolist() if is_telling else None,
-        "patients": sorted({name for bags in seen for name in _patients_of(bags).tolist()}),
-        "ids": sorted({name for bags in seen for name in _own_ids(bags)}),
+        **_digests(
+            [name for bags in seen for name in _patients_of(bags).tolist()],
+            [name for bags in seen for name in own_ids(bags)],
+        ),
+        "rosters": [roster_of(bags) for bags in seen],
         "bag_keys": sorted({key for bags in seen for key in bag_keys(bags).tolist()}),
+    }
+
+
+def with_digests(facts: Facts) -> Facts:
+    """Up to version 2, saved models held the names themselves, and no roster."""
+    if "ids" not in facts:
+        return facts
+    ids = without_endings(facts["ids"])
+    roster = {"has_patients": False, "starts": digests_of(with_stems(ids)), "columns": {}}
+    kept = {key: value for key, value in facts.items() if key not in ("patients", "ids")}
+    return kept | _digests(facts["patients"], ids) | {"rosters": [roster]}
+
+
+def _digests(patients: list[str], ids: list[str]) -> Facts:
+    return {
+        "patient_digests": sorted(set(digests_of(set(patients)))),
+        "numbers_patients": only_count(np.array([*filter(str.isdecimal, patients)], str)),
+        "id_digests": sorted(set(digests_of(ids, str))),
     }
 
 
@@ -100,7 +122,7 @@ def check_features(bags: Bags, facts: Facts, allowed: Collection[str]) -> None:
         refuse_unless(
             "other_features",
             allowed,
-            f"The models learned from named features ({', '.join(facts['feature_names'][:5])}). "
+            f"The models learned from named features ({some_of(facts['feature_names'])}). "
             "These have no names, so their order is unknown. Give a header, or feature_names=.",
         )
     if trained and given and plain_name(trained) != plain_name(given):
@@ -118,13 +140,13 @@ def check_features(bags: Bags, facts: Facts, allowed: Collection[str]) -> None:
         )
 
 
-def check_is_external(bags: Bags, facts: Facts, allowed: Allowed) -> None:
+def check_is_external(bags: Bags, facts: Facts, where: str, allowed: Allowed) -> None:
     """Refuse bags or patients that some model may have been trained on."""
     ids = np.asarray(bags.ids)
     is_known = np.isin(bag_keys(bags), np.array(facts["bag_keys"], np.uint64))
     is_known &= ~is_commonplace(bags, is_known)
-    if own_ids := _own_ids(bags):
-        is_known |= np.isin(own_ids, facts["ids"])
+    if own_ids(bags):
+        is_known |= np.isin(digests_of(own_ids(bags), str), facts["id_digests"])
     if is_known.any():
         refuse_unless(
             "equal_bags",
@@ -132,16 +154,18 @@ def check_is_external(bags: Bags, facts: Facts, allowed: Allowed) -> None:
             f"{is_known.sum()} of these bags were in training, such as {ids[is_known][0]}. Their "
             "scores would be too high. Leave them out.",
         )
-    patients = _patients_of(bags)
-    # Models of earlier releases have the ids, but not their stems.
-    trained = np.array([*facts["patients"], *_telling_stems(facts["ids"])], str)
-    codes = patient_codes(np.concatenate([patients, trained]))
-    shared = np.unique(patients[np.isin(codes[: len(patients)], codes[len(patients) :])])
+    _check_named_patients(np.unique(_patients_of(bags)), facts, allowed)
+    for roster in facts["rosters"] if not is_known.any() else ():
+        check_are_strangers(bags, roster, where, allowed)
+
+
+def _check_named_patients(patients: Array, facts: Facts, allowed: Allowed) -> None:
+    shared = patients[np.isin(digests_of(patients.tolist()), facts["patient_digests"])]
     if not len(shared) or "shared_patients" in allowed:
         return
-    shown = ", ".join(shared[:5])
-    numbers = (each[np.char.isdecimal(each)] for each in (patients, trained))
-    if np.char.isdecimal(shared).all() and all(map(only_count, numbers)):
+    shown = some_of(shared.tolist())
+    are_counted = facts["numbers_patients"] and only_count(patients[np.char.isdecimal(patients)])
+    if np.char.isdecimal(shared).all() and are_counted:
         ask_about_numbers(f"Both cohorts number their patients, and have {shown}.", allowed)
         return
     refuse_unless(
@@ -158,23 +182,8 @@ def _patients_of(bags: Bags) -> Array:
     known = (each for each in (bags.patients, barcodes, bags.groups) if each is not None)
     named = next(known, None)
     names = [*bags.assumptions.untied_patients]
-    names += _own_ids(bags) if named is None else named.astype(str).tolist()
-    if bags.patients is None:  # P7_c may be a further slide of P7.
-        names += _telling_stems(_own_ids(bags))
+    names += own_ids(bags) if named is None else named.astype(str).tolist()
     return np.array(names, str)
-
-
-def _telling_stems(ids: list[str]) -> list[str]:
-    """Not the "slide" of slide_1 and slide_2, which all of them start with."""
-    stems, counts = np.unique(stems_of(np.array(ids, str)), return_counts=True)
-    are_many = len(stems) * MOST_BAGS_PER_PATIENT >= len(ids) and len(stems) > min(2, len(ids) - 1)
-    return list(stems[counts <= MOST_BAGS_PER_PATIENT].tolist()) if are_many else []
-
-
-def _own_ids(bags: Bags) -> list[str]:
-    """None for ids that only count the bags."""
-    ids = [] if bags.ids is None else bags.ids.astype(str).tolist()
-    return [] if only_count(np.array(ids, str)) else [without_ending(name) for name in ids]
 
 
 def _mean_instance(bags: Bags) -> Array:

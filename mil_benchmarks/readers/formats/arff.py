@@ -136,7 +136,10 @@ def _unfolded(
 def _row(line: str, attributes: list[_Attribute], place: str) -> list[str]:
     if line.startswith("{"):
         return _sparse_row(line, attributes, place)
-    if len(values := _values(line, place, len(attributes))) != len(attributes):
+    values = _values(line, place, len(attributes))
+    if len(values) > len(attributes) and line.endswith(","):
+        values = _values(line[:-1], place, len(attributes))
+    if len(values) != len(attributes):
         raise InputError(
             f"{place}: the header declares {len(attributes)} values, but there are {len(values)}."
         )

@@ -9,6 +9,7 @@ import numpy as np
 from mil_benchmarks.utils.allowances import checked_allow, refuse_unless
 from mil_benchmarks.utils.arrays import Array, as_array, offsets_of
 from mil_benchmarks.utils.errors import InputError
+from mil_benchmarks.utils.names import some_of
 
 from ..input_table import InputTable
 from ..roles import Columns, listed
@@ -97,7 +98,7 @@ def cells_of(variables: Variables, where: object) -> Cells:
         elif min(cells.shape) == 1 and _are_matrices(cells.ravel()):
             return Cells(_as_rows(cells.ravel(), where), _labels(variables, cells.size, where))
     raise InputError(
-        f"{where} has the variables {', '.join(variables)[:200] or 'none'}. Expected features, "
+        f"{where} has the variables {some_of(variables, 20) or 'none'}. Expected features, "
         "bag_ids and labels, or a cell array with each bag's instances and label. For another "
         "layout, use scipy.io.loadmat and Bags.from_arrays."
     )

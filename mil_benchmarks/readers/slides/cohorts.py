@@ -61,7 +61,7 @@ def read_cohort(
     # Each row is a file. A bag's files follow each other.
     order = np.argsort(per_bag.bag_of, kind="stable")
     if column is None and _joins_files(table, columns, per_bag):
-        column = _slide_column(table, per_bag)
+        column = _slide_column(table, {*per_bag.used, *ignored})
     if len(per_bag.ids) < len(table) and (column is None or columns.bag is None):
         raise _repeated_bag(table, per_bag)
     names = (per_bag.ids[per_bag.bag_of] if column is None else table.cells(column))[order]
@@ -118,9 +118,9 @@ def _joins_files(table: InputTable, columns: Columns, per_bag: BagColumns) -> bo
     return columns.bag is not None and is_larger
 
 
-def _slide_column(table: InputTable, per_bag: BagColumns) -> int | None:
+def _slide_column(table: InputTable, taken: Collection[int]) -> int | None:
     found = (column for name in SLIDE_NAMES for column in table.find_own(name))
-    return next((column for column in found if column not in per_bag.used), None)
+    return next((column for column in found if column not in taken), None)
 
 
 def _side_by_side(coords: Array | None, offsets: Array, first_files: Array) -> Array | None:

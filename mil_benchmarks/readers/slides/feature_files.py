@@ -1,4 +1,4 @@
-"""One bag's file of features: HDF5, NumPy, PyTorch or CSV. None of them can run code."""
+"""One bag's file of features: HDF5, NumPy, PyTorch or text. None of them can run code."""
 
 import pickle
 import re
@@ -14,6 +14,7 @@ import numpy as np
 from mil_benchmarks.storage.stamps import FileMemory, Stamp
 from mil_benchmarks.utils.arrays import Array, as_array
 from mil_benchmarks.utils.errors import InputError, MilBenchmarksError, needs_extra
+from mil_benchmarks.utils.names import some_of
 
 from ..formats.hdf5 import open_hdf5
 from .feature_tables import FeatureTable, read_feature_table
@@ -114,7 +115,7 @@ def features_in(arrays: Arrays, path: Path, key: str | None) -> Any:
         return arrays[found[0]]
     if not names:
         raise InputError(f"{path} has no features. It holds: {', '.join(arrays) or 'nothing'}.")
-    raise InputError(f"{path} holds {', '.join(names[:10])}. Name the features with key=.")
+    raise InputError(f"{path} holds {some_of(names, 20)}. Name the features with key=.")
 
 
 def _encoder_of(path: Path, features: Any) -> str:
@@ -156,6 +157,12 @@ def opened(path: Path, reading: Reading) -> Iterator[Arrays]:
             "arrays of numbers only."
         ) from error
     except Exception as error:  # Each library has errors of its own for a damaged file.
+        if re.search("Python objects|allow_pickle", str(error)):
+            raise InputError(
+                f"{path} is a pickle of Python objects, which could run code. If you trust it, "
+                "open it with np.load(path, allow_pickle=True), and save only the array of "
+                "features, with np.save."
+            ) from error
         cause = " ".join(str(error).split())[:150].rstrip(".")
         raise InputError(f"{path} is cut short or cannot be read ({cause}).") from error
 
@@ -237,4 +244,5 @@ OPENERS: dict[str, Callable[[Path, Reading], AbstractContextManager[Arrays]]] = 
     ".pth": _tensors,
     ".csv": _text,
     ".tsv": _text,
+    ".txt": _text,
 }

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
-from mil_benchmarks.core.slide_names import without_ending
+from mil_benchmarks.core.name_endings import NameIndex
 from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.settings import PathLike
 
@@ -48,18 +48,15 @@ class FeatureFolder:
                 "holds a file of features for each bag."
             )
         self.path = path
-        self._files: dict[str, list[Path]] = defaultdict(list)
+        files = [f for f in _files_below(path) if not (table.exists() and f.samefile(table))]
+        self._files = NameIndex((name, file) for file in files for name in (file.name, file.stem))
         self._padded: dict[str, list[Path]] = defaultdict(list)
         self._starting: dict[str, set[str]] = defaultdict(set)
-        for file in _files_below(path):
-            if not (table.exists() and file.samefile(table)):
-                stem = without_ending(file.name)
-                for name in {file.name, stem}:
-                    self._files[name].append(file)
-                for mark in re.finditer(r"[-_. ]", stem):
-                    self._starting[stem[: mark.start()]].add(stem)
-                if stem.isdecimal():  # A workbook only shows the zeros in front of a number.
-                    self._padded[stem.lstrip("0") or "0"].append(file)
+        for file in files:
+            for mark in re.finditer(r"[-_. ]", file.stem):
+                self._starting[file.stem[: mark.start()]].add(file.stem)
+            if file.stem.isdecimal():  # A workbook only shows the zeros in front of a number.
+                self._padded[file.stem.lstrip("0") or "0"].append(file)
 
     def names_for_patient(self, patient: str) -> list[str]:
         """That of the patient's own file, or else of all that start with the patient."""
@@ -81,8 +78,8 @@ class FeatureFolder:
             return exact
         written = PureWindowsPath(given)
         name = written.name
-        spellings = (name, without_ending(name), name.removesuffix(".0"))
-        files = next(filter(None, map(self._files.get, spellings)), self._padded.get(name, []))
+        files = self._files.find(name) or self._files.find(name.removesuffix(".0"))
+        files = [*dict.fromkeys(files)] or self._padded.get(name, [])
         files = [file for file in files if self._may_be_in(file, written.parent.parts)]
         if not files:
             example = given if is_feature_file(given) else f"{name}.h5"

@@ -10,7 +10,7 @@ import numpy as np
 
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
-from mil_benchmarks.utils.names import plain_name
+from mil_benchmarks.utils.names import plain_name, some_of
 
 from ..roles import number_of_feature, warn_of_no_feature
 from .feature_files import Contents
@@ -139,7 +139,7 @@ def _misfit(contents: Contents, shape: Shape, usual_shape: Shape, names: list[st
     own = contents.names
     if own == names or (own and names and len(set(own)) == len(own) and set(own) == set(names)):
         return ""
-    found, usual = (", ".join(each[:8]) if each else "no names" for each in (own, names))
+    found, usual = (some_of(each, 16) if each else "no names" for each in (own, names))
     return f"has other columns ({found}) than most files ({usual})."
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mil_benchmarks.core.bag_means import mean_instance
 from mil_benchmarks.core.equal_bags import instance_keys
 from mil_benchmarks.core.pools import FilePool
 from mil_benchmarks.storage.stamps import FileMemory, Stamp
@@ -21,7 +22,7 @@ from .feature_files import Contents, Reading, contents_of, index_beside, read_co
 from .file_layouts import FileLayout, Selection, common_layout
 from .row_maps import RowMap, row_map_of
 
-_CHECKS = "checksum and key"
+_CHECKS = "checksum, key and mean"
 
 
 class OpenedFiles(NamedTuple):
@@ -91,7 +92,7 @@ def open_files(
     encoder = _one_encoder(contents, where)
     files = [FeatureFile(stamps[path], reading, layout) for path, layout in layouts.items()]
     dtype = np.result_type(*{file.layout.dtype for file in files} or ["float32"])
-    digest = _check_new_files(files, dtype, faults)
+    digest, means = _check_new_files(files, dtype, faults)
     if faults:
         raise InputError(
             f"{len(faults)} of the bags in {where} cannot be read. Repair their files, or remove "
@@ -101,7 +102,9 @@ def open_files(
     if digest is not None:
         memory.digest(None, lambda: digest)
     keys = np.array([file.key for file in files], np.uint64)
-    pool = FilePool(files, files[0].layout.shape[1:], dtype, memory.digest, keys)
+    pool = FilePool(
+        files, files[0].layout.shape[1:], dtype, memory.digest, keys, np.array(means, np.float32)
+    )
     patch_sizes = [each.patch_size for each in contents.values()]
     return OpenedFiles(
         pool,
@@ -148,10 +151,11 @@ def _contents(stamp: Stamp, reading: Reading) -> Contents:
 
 def _check_new_files(
     files: list[FeatureFile], dtype: np.dtype[Any], faults: list[str]
-) -> str | None:
+) -> tuple[str | None, list[Any]]:
     """Give each of `files` its checksum and key. Only those that are new or changed are read.
 
-    If that is all of them, the same pass gives the digest of all instances.
+    If that is all of them, the same pass gives the digest of all instances. Each file's mean
+    instance follows it.
     """
     memories = [FileMemory([f.stamp], [astuple(f.reading), astuple(f.layout)]) for f in files]
     new = [at for at, memory in enumerate(memories) if memory.known(_CHECKS) is None]
@@ -164,7 +168,8 @@ def _check_new_files(
                 faults.append(str(error))
                 continue
             if np.isfinite(bag).all():
-                memories[at].remember(_CHECKS, [_checksum(bag), int(instance_keys(bag).sum())])
+                key = int(instance_keys(bag).sum())
+                memories[at].remember(_CHECKS, [_checksum(bag), key, mean_instance(bag).tolist()])
             else:
                 faults.append(f"{files[at].stamp.path} holds NaN or infinity.")
             yield bag.astype(dtype, copy=False)
@@ -176,10 +181,12 @@ def _check_new_files(
     else:
         for _ in checked_bags():
             pass
+    means = []
     for at, memory in enumerate(memories):
-        checksum, key = memory.known(_CHECKS) or (None, None)
+        checksum, key, mean = memory.known(_CHECKS) or (None, None, None)
         files[at] = replace(files[at], checksum=checksum, key=key)
-    return digest
+        means.append(mean)
+    return digest, means
 
 
 def _checksum(bag: Array) -> int:
