@@ -57,7 +57,7 @@ def _column_names(bag: Any) -> tuple[str, ...] | None:
 
 def rows_of_padding(bags: Sequence[Array]) -> list[int]:
     """How many rows of zeros each bag ends in. A bag keeps one row."""
-    is_used = (flattened(bag).any(1) for bag in bags)
+    is_used = (np.asarray(flattened(bag).any(1)) for bag in bags)
     return [int(used[::-1].argmax()) if used.any() else len(used) - 1 for used in is_used]
 
 

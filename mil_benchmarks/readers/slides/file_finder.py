@@ -48,11 +48,11 @@ class FeatureFolder:
                 "holds a file of features for each bag."
             )
         self.path = path
-        files = [f for f in _files_below(path) if not (table.exists() and f.samefile(table))]
-        self._files = NameIndex((name, file) for file in files for name in (file.name, file.stem))
+        found = [f for f in _files_below(path) if not (table.exists() and f.samefile(table))]
+        self._files = NameIndex((name, file) for file in found for name in (file.name, file.stem))
         self._padded: dict[str, list[Path]] = defaultdict(list)
         self._starting: dict[str, set[str]] = defaultdict(set)
-        for file in files:
+        for file in found:
             for mark in re.finditer(r"[-_. ]", file.stem):
                 self._starting[file.stem[: mark.start()]].add(file.stem)
             if file.stem.isdecimal():  # A workbook only shows the zeros in front of a number.
