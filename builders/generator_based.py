@@ -108,6 +108,7 @@ class GeneratorBasedBuilder(Builder[Config]):
             [bag.label for bag in yielded],
             instance_labels=keys or None,
             groups=np.searchsorted(known_groups, groups) if groups else None,
+            padding=False,
         )
         classes = len(self.info.label_names)
         if not np.isin(np.asarray(bags.labels), range(classes)).all():
