@@ -31,7 +31,7 @@ class Simple(GeneratorBasedBuilder):
     def _generate_bags(self, numbers):
         for n in numbers:
             label = int(n >= 20)
-            yield Bag([[self.config.factor * n], [0]], label, [label, 0], group=f"patient {n // 2}")
+            yield Bag([[self.config.factor * n], [1]], label, [label, 0], group=f"patient {n // 2}")
 
 
 class TwoHooks(Builder):
