@@ -1,5 +1,6 @@
 """Reference models: scikit-learn estimators over bags. Keras and torch load only to train."""
 
+from .auto.estimator import Auto
 from .common import skops_files as skops_files
 from .common.inner_folds import has_too_few_groups as has_too_few_groups
 from .common.saved_classes import class_named as class_named
@@ -51,6 +52,7 @@ from .trees.isrt import ISRT
 
 __all__ = [
     "ISRT",
+    "Auto",
     "BagOfWords",
     "Constant",
     "Ensemble",

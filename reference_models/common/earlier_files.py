@@ -85,5 +85,5 @@ def _forest_in(node: Node, archive: zipfile.ZipFile) -> Forest:
         parts = estimator["content"]["content"]["tree_"]["content"]["content"]
         nodes, values = (np.load(archive.open(parts[key]["file"])) for key in ("nodes", "values"))
         splits = (nodes["left_child"], nodes["right_child"], nodes["feature"], nodes["threshold"])
-        trees.append((*splits, values))
+        trees.append((*splits, values[:, 0, -1]))
     return Forest.of(trees)

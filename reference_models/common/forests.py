@@ -9,7 +9,7 @@ from mil_benchmarks.utils.arrays import Array, offsets_of
 
 from .features import blocks
 
-# Each node's left and right child, feature, threshold and values, as scikit-learn has them.
+# Each node's left and right child, feature, threshold, and value or row of values.
 Tree = tuple[Array, Array, Array, Array, Array]
 
 
@@ -24,14 +24,13 @@ class Forest(NamedTuple):
 
     @classmethod
     def of(cls, trees: Iterable[Tree]) -> "Forest":
-        """A leaf's value is its mean, or its share of the last class."""
         *lists, values = zip(*trees, strict=True)
         left, right, features, thresholds = map(np.concatenate, lists)
         sizes = np.array([len(each) for each in values])
         roots = offsets_of(sizes)[:-1]
         children = np.column_stack([left, right]) + np.repeat(roots, sizes)[:, None]
-        last = np.concatenate(values)[:, 0, -1]
-        return cls(roots, children.astype(np.int32), features.astype(np.int32), thresholds, last)
+        splits = (children.astype(np.int32), features.astype(np.int32), thresholds)
+        return cls(roots, *splits, np.concatenate(values))
 
     def answers(self, rows: Array) -> Array:
         """The mean over the trees, for rows in single precision."""

@@ -59,8 +59,10 @@ class PooledForest(BagModel):
             random_state=seed_from(self.random_state),
         )
         trees = (each.tree_ for each in forest.fit(self._rows(pooled), bags.labels).estimators_)
+        # A leaf's value is its mean, or its share of the last class.
         self.forest_ = Forest.of(
-            (t.children_left, t.children_right, t.feature, t.threshold, t.value) for t in trees
+            (t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0, -1])
+            for t in trees
         )
 
     def _scores(self, bags: Bags) -> Array:

@@ -1,0 +1,1 @@
+"""Quick models of a view. `recipe.MEMBERS` lists them."""

@@ -1,0 +1,1 @@
+"""Ways to describe a bag. `recipe.VIEWS` lists them."""
