@@ -93,7 +93,9 @@ FAMILIES = {
         *each_of(built_in, "tcga_kirc_survival", "tcga_luad_survival", "tcga_kirp_survival"),
         *each_of(built_in, "digits_survival", "ki67", used=2),
     ],
-    "numbers": each_of(built_in, "digits_count_3", "ted_comments", "audible", "ratebeer_es", used=1),
+    "numbers": each_of(
+        built_in, "digits_count_3", "ted_comments", "audible", "ratebeer_es", used=1
+    ),
     "grades": each_of(built_in, "kidney_igan", "ki67_grade", used=2),
     "several": each_of(
         built_in, "birds_multilabel", "scene_multilabel", "tcga_kidney_subtype", used=1

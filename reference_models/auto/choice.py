@@ -38,6 +38,8 @@ def blend_of(answers: Array, target: Target) -> Blend:
     Half of the weight goes by each one's own likelihood, which guards small data. The other half
     goes by a joint fit (Breiman 1996), which finds members that complement each other.
     """
+    if not len(answers):  # All bags are alike.
+        return Blend(np.zeros(0), np.zeros((0, target.outputs)), np.zeros(target.outputs))
     scores, centres, spreads = _standardised(answers, target)
     slopes, _, losses = zip(*(_fitted(each[None], target, _ALONE) for each in scores), strict=True)
     noise = target.noise(min(losses))

@@ -1,5 +1,6 @@
 """`Auto`: one model for any bags, with nothing to set."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,6 @@ from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.columns import CATEGORY, Column
 from mil_benchmarks.core.described_bags import in_terms_of
 from mil_benchmarks.utils.arrays import Array
-from mil_benchmarks.utils.errors import InputError
 from mil_benchmarks.utils.threads import in_threads
 
 from ..base import BagModel
@@ -18,6 +18,7 @@ from ..common.inner_folds import inner_folds
 from ..common.parameters import RANDOM_STATE, Constraints, seed_from
 from . import targets
 from .choice import blend_of
+from .explaining import instance_scores
 from .grades import Grades
 from .learners.learner import Task
 from .members import Member, joined
@@ -99,10 +100,9 @@ class Auto(BagModel):
             MEMBERS.values(),
         )
         fitted = {name: each for name, each in zip(MEMBERS, fits, strict=True) if each}
-        if not fitted:
-            raise InputError("All of these bags are alike, so there is nothing to learn from.")
         members = {name: member for name, (member, _) in fitted.items()}
-        return task, members, np.array([held for _, held in fitted.values()], np.float64)
+        answers = np.array([held for _, held in fitted.values()], np.float64)
+        return task, members, answers.reshape(len(members), *task.target.values.shape)
 
     def _task_of(self, bags: Bags, seed: int) -> Task:
         groups = np.arange(len(bags)) if bags.groups is None else bags.groups
@@ -130,6 +130,7 @@ class Auto(BagModel):
     def _blended(self, piece: Piece) -> Array:
         blocks = self._blocks_of(piece)
         answers = np.array([member(blocks) for member in self.members_], np.float64)
+        answers = answers.reshape(len(self.members_), len(piece.sizes), len(self.bias_))
         return np.asarray(np.einsum("mbo,mo->bo", answers, self.factors_) + self.bias_)
 
     def _raw_scores(self, bags: Bags) -> Array:
@@ -150,12 +151,9 @@ class Auto(BagModel):
         return super()._answer(method, bags)
 
     def _instance_scores(self, bags: Bags) -> Array:
-        names = {"feature_names": bags.feature_names, "description": bags.description}
-        scores = self._raw_scores(Bags(bags.store, np.ones(len(bags.store), int), **names))
-        if scores.shape[1] == 1:
-            return scores[:, 0]
-        given = np.repeat(self._raw_scores(bags).argmax(1), bags.sizes)
-        return np.asarray(scores[np.arange(len(scores)), given] - scores.mean(1))
+        with threadpool_limits(1):
+            explain = partial(instance_scores, self._blended)
+            return np.concatenate(self.reader_.map(explain, self._in_own_words(bags)))
 
     def _in_own_words(self, bags: Bags) -> Bags:
         if not (self.words_ or bags.has_words_or_gaps):

@@ -69,6 +69,8 @@ class Piece:
     codes: Array
     offsets: Array
     reader: "Reader"
+    # For each row, its place among the instances as they were given.
+    places: Array
 
     @cached_property
     def vectors(self) -> Matrix:
@@ -78,6 +80,10 @@ class Piece:
     @property
     def sizes(self) -> Array:
         return np.diff(self.offsets)
+
+    def of_rows(self, rows: Array, sizes: Array) -> "Piece":
+        """Other bags, which are made of these rows."""
+        return Piece(self.numbers[rows], self.codes[rows], offsets_of(sizes), self.reader, rows)
 
     def counts(self, category: int, words: int) -> Array:
         """How often each bag has each of the commonest words. The last column counts the rest."""
@@ -109,10 +115,10 @@ class Reader:
             np.sort(np.random.RandomState(seed).permutation(len(bags))[: min(count, rows)])
         ]
         most = most_per_bag(chosen.sizes, rows)
-        parts = _for_each_part(chosen, lambda part: reader.rows_of(part).thinned(most))
+        parts = _for_each_part(chosen, lambda part: reader.rows_of(part)[0].thinned(most))
         sample = Runs.joined(parts)
         reader = replace(reader, origin=_origin_of(np.delete(sample.rows, categories, axis=1)))
-        piece = reader.piece_of(sample)
+        piece = reader.piece_of(sample, np.arange(len(sample.rows)))
         is_image = len(bags.instance_shape) > 1
         vectoriser = Vectoriser.fit(piece.numbers, piece.codes, reader.words, is_image=is_image)
         reader = replace(reader, vectoriser=vectoriser)
@@ -120,33 +126,34 @@ class Reader:
 
     def map(self, work: Callable[[Piece], _Result], bags: Bags) -> list[_Result]:
         """Each core reads its own piece, so a cohort need not fit in memory."""
-        return _for_each_part(bags, lambda part: work(self.piece_of(self.rows_of(part))))
+        return _for_each_part(bags, lambda part: work(self.piece_of(*self.rows_of(part))))
 
     @property
     def is_sparse(self) -> bool:
-        return self.vectoriser is not None and self.vectoriser.scaler is None
+        return self.vectoriser is not None and self.vectoriser.commonest is not None
 
     @property
     def has_one_unit(self) -> bool:
         return self.is_sparse or (self.vectoriser is not None and self.vectoriser.is_image)
 
-    def rows_of(self, bags: Bags) -> Runs:
-        """In an order that follows from their values, unless a column orders them."""
+    def rows_of(self, bags: Bags) -> tuple[Runs, Array]:
+        """With their places. Their order follows from their values, unless a column gives it."""
         rows = flattened(bags.store.span(0, len(bags.store)))
         if bags.has_words_or_gaps:
             rows = rows.astype(np.float64)
             rows[:, self.categories] = np.fmin(rows[:, self.categories], self.words)
         elif rows.dtype.kind == "f":
             finite(rows)
-        if not self.is_ordered:
-            rows = rows[canonical_order(Bags(_some_columns(rows), bags.sizes))]
-        return Runs(rows, np.array(bags.offsets))
+        if self.is_ordered:
+            return Runs(rows, bags.offsets), np.arange(len(rows))
+        places = canonical_order(Bags(_some_columns(rows), bags.sizes))
+        return Runs(rows[places], bags.offsets), places
 
-    def piece_of(self, runs: Runs) -> Piece:
+    def piece_of(self, runs: Runs, places: Array) -> Piece:
         numbers = np.delete(runs.rows, self.categories, axis=1) if self.categories else runs.rows
         numbers = numbers if self.origin is None else numbers - self.origin
         codes = runs.rows[:, self.categories].astype(np.intp)
-        return Piece(numbers.astype(np.float32, copy=False), codes, runs.offsets, self)
+        return Piece(numbers.astype(np.float32, copy=False), codes, runs.offsets, self, places)
 
 
 def _some_columns(rows: Array) -> Array:

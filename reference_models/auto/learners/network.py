@@ -1,4 +1,4 @@
-"""A small network in NumPy: a layer on each instance, their maximum and mean, and a layer on those.
+"""A small network in NumPy: two layers on each instance, their maximum and mean, and one more.
 
 There is one for each inner fold, and their scores are averaged.
 """
@@ -23,8 +23,8 @@ _EPOCHS = 24
 _LEAST_STEPS = 40
 _MOST_ROWS = 2_000_000
 _MOST_DRAWN = 48
-_RATE = 3e-3
-_DECAY = 0.1
+_RATE = 0.01
+_DECAY = 0.3
 _DROPPED = 0.2
 _AVERAGED_STEPS = 50
 _SCORED_AT_ONCE = 2**15
@@ -53,14 +53,18 @@ class Network(Learner):
 
 
 def _forward(layers: list[Array], inputs: Runs, kept: Any = 1) -> tuple[Array, ...]:
-    first, first_bias, second, second_bias, last, last_bias, direct = layers
-    embedded = inputs.rows @ (first * _gain(inputs))
-    embedded += first_bias
-    np.maximum(embedded, 0, out=embedded)
+    first, first_bias, second, second_bias, head, head_bias, last, last_bias, direct = layers
+    inner = _rectified(inputs.rows @ (first * _gain(inputs)), first_bias)
+    embedded = _rectified(inner @ second, second_bias)
     highest = largest_per_bag(embedded, inputs.offsets)
     pooled = np.hstack([highest, mean_per_bag(embedded, inputs.offsets)]) * kept
-    hidden = np.maximum(pooled @ second + second_bias, 0)
-    return hidden @ last + last_bias + pooled @ direct, embedded, highest, pooled, hidden
+    hidden = _rectified(pooled @ head, head_bias)
+    return hidden @ last + last_bias + pooled @ direct, inner, embedded, highest, pooled, hidden
+
+
+def _rectified(values: Array, bias: Array) -> Array:
+    values += bias
+    return np.maximum(values, 0, out=values)
 
 
 def _gain(inputs: Runs) -> float:
@@ -87,6 +91,8 @@ class _Trainer:
         outputs = task.target.outputs
         starts = [
             ((inputs.rows.shape[1], width), 0.5 / _gain(inputs)),
+            ((width,), 0),
+            ((width, width), (2 / width) ** 0.5),
             ((width,), 0),
             ((2 * width, _HEAD_WIDTH), (2 * width) ** -0.5),
             ((_HEAD_WIDTH,), 0),
@@ -128,19 +134,23 @@ class _Trainer:
     def _slopes(self, bags: Array) -> Array:
         batch = self._batch_of(bags)
         sizes = np.diff(batch.offsets)
-        _, _, second, _, last, _, direct = self._layers
-        is_kept = self._random.random((len(bags), len(second)), np.float32) > _DROPPED
+        second, head, last, direct = self._layers[2::2]
+        is_kept = self._random.random((len(bags), len(head)), np.float32) > _DROPPED
         kept = is_kept / np.float32(1 - _DROPPED)
-        scores, embedded, highest, pooled, hidden = _forward(self._layers, batch, kept)
+        scores, inner, embedded, highest, pooled, hidden = _forward(self._layers, batch, kept)
         of_scores = (self._target.loss(scores, bags).slopes / len(bags)).astype(np.float32)
         of_hidden = (of_scores @ last.T) * (hidden > 0)
-        of_highest, of_mean = np.hsplit((of_hidden @ second.T + of_scores @ direct.T) * kept, 2)
+        of_highest, of_mean = np.hsplit((of_hidden @ head.T + of_scores @ direct.T) * kept, 2)
         of_embedded = np.repeat(of_highest, sizes, axis=0)
         of_embedded *= embedded == np.repeat(highest, sizes, axis=0)
         of_embedded += np.repeat(of_mean / sizes[:, None].astype(np.float32), sizes, axis=0)
         of_embedded *= embedded > 0
+        of_inner = of_embedded @ second.T
+        of_inner *= inner > 0
         slopes = [
-            batch.rows.T @ of_embedded * _gain(batch),
+            batch.rows.T @ of_inner * _gain(batch),
+            of_inner.sum(0),
+            inner.T @ of_embedded,
             of_embedded.sum(0),
             pooled.T @ of_hidden,
             of_hidden.sum(0),
