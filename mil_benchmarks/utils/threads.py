@@ -7,10 +7,14 @@ from .settings import usable_cores
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_MOST_BYTES = 2**31
 
 
-def in_threads(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+def in_threads(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], bytes_each: int = 1
+) -> list[_Result]:
+    """Fewer run at once if each takes much memory."""
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(usable_cores()) as threads:
+    with ThreadPoolExecutor(min(usable_cores(), max(2, _MOST_BYTES // bytes_each))) as threads:
         return list(threads.map(work, items))

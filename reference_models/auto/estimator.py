@@ -28,6 +28,8 @@ from .views.view import Blocks
 
 _MOST_WORDS = 1000
 _MANY_BAGS = 5000
+# While one member is fitted.
+_BYTES_PER_BAG = 20_000
 
 
 class Auto(BagModel):
@@ -98,6 +100,7 @@ class Auto(BagModel):
         fits = in_threads(
             lambda recipe: Member.fit(recipe, blocks, task, has_one_unit=self.reader_.has_one_unit),
             MEMBERS.values(),
+            bytes_each=_BYTES_PER_BAG * len(bags),
         )
         fitted = {name: each for name, each in zip(MEMBERS, fits, strict=True) if each}
         members = {name: member for name, (member, _) in fitted.items()}

@@ -20,6 +20,8 @@ from .vectors import Matrix, Vectoriser
 
 _Result = TypeVar("_Result")
 _PIECE_VALUES = 2**22
+# With all that the views make of it.
+_BYTES_PER_VALUE = 40
 # Views make rows of this width, however narrow the instances are.
 _LEAST_WIDTH = 256
 _SAMPLED_VALUES = 2**24
@@ -173,7 +175,9 @@ def _origin_of(numbers: Array) -> Array | None:
 def _for_each_part(bags: Bags, work: Callable[[Bags], _Result]) -> list[_Result]:
     width = max(_LEAST_WIDTH, int(np.prod(bags.instance_shape)))
     starts = np.flatnonzero(np.diff(bags.offsets[:-1] * width // _PIECE_VALUES)) + 1
-    return in_threads(lambda some: work(bags[some]), np.split(np.arange(len(bags)), starts))
+    parts = np.split(np.arange(len(bags)), starts)
+    values = max(_PIECE_VALUES, width * int(bags.sizes.max()))
+    return in_threads(lambda some: work(bags[some]), parts, _BYTES_PER_VALUE * values)
 
 
 def common_words(bags: Bags, most: int) -> dict[str, tuple[str, ...]]:

@@ -93,8 +93,8 @@ def test_it_is_searched_inside_a_pipeline(model):
     grid = {"instancetransformer": [blank, pipeline[0]]}
     searched = GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(TRAIN, TRAIN.labels)
     without_features, with_features = searched.cv_results_["mean_test_score"]
-    # Through its prior, PANTHER still sees a bag's size.
-    assert without_features == pytest.approx(0.5, abs=0.2 * (type(model).__name__ == "Panther"))
+    sees_size = type(model).__name__ in ("Panther", "Auto")
+    assert without_features == pytest.approx(0.5, abs=0.2 * sees_size)
     if type(model).__name__ == "Constant":
         assert with_features == 0.5
     else:

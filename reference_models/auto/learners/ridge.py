@@ -68,14 +68,14 @@ def _solved(features: Array, task: Task) -> tuple[Array, Array, Array]:
     centre = features.mean(0, dtype=np.float64)
     features = features - centre.astype(np.float32)
     basis, squares = _main_axes(features)
-    wanted = task.target.values - task.target.values.mean(0)
+    wanted = (task.target.values - task.target.values.mean(0)).astype(basis.dtype)
     along = basis.T @ wanted
-    shrinkages = squares / (squares + _PENALTIES[:, None] * squares.sum())
-    errors = _left_out_errors(
-        basis, shrinkages, wanted - basis @ (shrinkages[..., None] * along), task
-    )
+    shrinkages = (squares / (squares + _PENALTIES[:, None] * squares.sum())).astype(basis.dtype)
+    fits = np.tensordot(shrinkages[..., None] * along, basis, (1, 1)).transpose(0, 2, 1)
+    errors = _left_out_errors(basis, shrinkages, wanted - fits, task)
     best = np.square(errors).sum((1, 2)).argmin()
-    weights = features.T @ (basis @ ((shrinkages[best] / squares)[:, None] * along))
+    duals = basis @ ((shrinkages[best] / squares)[:, None] * along).astype(basis.dtype)
+    weights = features.T @ duals
     # Leaving a bag out moves the mean away from its label. That is no skill, so it is taken back.
     sums = np.zeros((task.units.max() + 1, wanted.shape[1]))
     np.add.at(sums, task.units, wanted)
@@ -92,9 +92,7 @@ def _main_axes(features: Array) -> tuple[Array, Array]:
     squares = squares[is_kept]
     if not is_tall:
         return axes[:, is_kept], squares
-    return (features @ (axes[:, is_kept] / np.sqrt(squares)).astype(np.float32)).astype(
-        float
-    ), squares
+    return features @ (axes[:, is_kept] / np.sqrt(squares)).astype(np.float32), squares
 
 
 def _left_out_errors(basis: Array, shrinkages: Array, residuals: Array, task: Task) -> Array:
