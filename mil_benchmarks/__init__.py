@@ -40,6 +40,7 @@ _LAZY = {
     "costs": "reports.cost_tables",
     "evaluate": "evaluation.running.evaluate",
     "export": "catalog.loading",
+    "fit": "evaluation.running.fitting",
     "kind_named": "kinds",
     "list_benchmarks": "catalog.names",
     "list_suites": "catalog.names",
@@ -68,6 +69,7 @@ if _typing.TYPE_CHECKING:
     from .evaluation.encoders.encoder import Encoder
     from .evaluation.running.controls import controls
     from .evaluation.running.evaluate import evaluate
+    from .evaluation.running.fitting import fit
     from .evaluation.running.recorder import Recorder
     from .evaluation.saving.predictor import Predictor
     from .kinds import kind_named, register_kind
@@ -122,6 +124,7 @@ __all__ = [
     "costs",
     "evaluate",
     "export",
+    "fit",
     "kind_named",
     "list_benchmarks",
     "list_suites",

@@ -39,6 +39,7 @@ SLOW_FILES = {
     *("scoring/test_calibration.py", "scoring/test_intervals.py"),
     *("project/test_merged_submission.py", "builders/test_archives.py"),
     *("reference_models/test_devices.py", "evaluation/test_combinations.py"),
+    *("reference_models/test_auto.py", "evaluation/test_fit.py"),
 }
 
 

@@ -2,6 +2,8 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +35,28 @@ jobs_option = click.option("--jobs", "-j", type=int, default=1, help="Local proc
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to use.")
 
 
+def _together(*options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return lambda command: reduce(lambda own, option: option(own), reversed(options), command)
+
+
+decision_options = _together(
+    click.option(
+        "--covariate", "covariates", multiple=True, help="A column to join the model with."
+    ),
+    click.option("--sensitivity", type=float, help="Set the threshold in training to reach this."),
+    click.option("--specificity", type=float, help="Or this."),
+)
+splitting_options = _together(
+    click.option("--folds", type=int, help="For a table: how many folds to draw."),
+    click.option(
+        "--keep-together", metavar="COLUMN", multiple=True, help="For a table: as a site."
+    ),
+    click.option(
+        "--splits", type=PATH, multiple=True, help="For a table: a split file, or a folder."
+    ),
+)
+
+
 @click.command()
 @click.argument("model")
 @click.argument("names", nargs=-1, required=True)
@@ -47,9 +71,7 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="A Dask s
 @click.option("--explain", metavar="HOW", help="own, alone, occlusion, attention or random.")
 @click.option("--faithfulness", is_flag=True, help="Also score bags as instances are removed.")
 @click.option("--save-models", is_flag=True, help="Save each fold's model, for predict.")
-@click.option("--covariate", "covariates", multiple=True, help="A column to join the model with.")
-@click.option("--sensitivity", type=float, help="Set the threshold in training to reach this.")
-@click.option("--specificity", type=float, help="Or this.")
+@decision_options
 @jobs_option
 @scheduler_option
 @click.option("--name", help="The submission's name.")
@@ -60,9 +82,7 @@ scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="A Dask s
 @click.option("--outside-data", is_flag=True, help="Declare data from outside the benchmark.")
 @click.option("--pretrained", is_flag=True, help="Declare pretrained weights.")
 @table_options
-@click.option("--folds", type=int, help="For a table: how many folds to draw.")
-@click.option("--keep-together", metavar="COLUMN", multiple=True, help="For a table: as a site.")
-@click.option("--splits", type=PATH, multiple=True, help="For a table: a split file, or a folder.")
+@splitting_options
 @click.option(
     "--encoder", metavar="MODULE:NAME", help="An Encoder, or a function that returns one."
 )

@@ -153,7 +153,7 @@ class BagColumns:
         if numbers is not None:
             own = numbers[self._first_row]
             is_steady = np.array_equal(own[self.bag_of], numbers, equal_nan=True)
-            return _whole_if_all_are(own) if is_steady else None
+            return whole_if_all_are(own) if is_steady else None
         with suppress(InputError):
             return _as_numbers_if_all_are(self._names(column, "value", allow_empty=True))
         return None
@@ -246,9 +246,9 @@ def _as_numbers_if_all_are(values: Array) -> Array:
     is_plain = all(is_number(text) and not re.match(r"0\d|.*,", text) for text in known)
     if not (known and is_plain):
         return values
-    return _whole_if_all_are(np.where(np.isin(values, known), values, "nan").astype(float))
+    return whole_if_all_are(np.where(np.isin(values, known), values, "nan").astype(float))
 
 
-def _whole_if_all_are(numbers: Array) -> Array:
+def whole_if_all_are(numbers: Array) -> Array:
     are_whole = np.isfinite(numbers).all() and not (numbers % 1).any()
     return numbers.astype(np.int64) if are_whole else numbers

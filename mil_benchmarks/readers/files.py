@@ -6,16 +6,18 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mil_benchmarks.core.bags import Bags, replaced
 from mil_benchmarks.storage.exported_bags import read_exported
 from mil_benchmarks.storage.parquet import HEADER_KEY, open_parquet
 from mil_benchmarks.utils.allowances import Allow
+from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.errors import InputError, unknown_name
 from mil_benchmarks.utils.settings import PathLike
 
 from .formats.text import read_bytes
+from .input_table import InputTable
 from .instance_rows import bags_from_rows, with_categories_of_meta
 from .label_tables import with_labels_from
 from .roles import Column, Columns, listed, with_one_bag_column
@@ -146,45 +148,51 @@ def read(
     >>> read("bags.csv").sizes.tolist()
     [2, 1]
     """
+    return reading_of(**locals()).bags
+
+
+class Reading(NamedTuple):
+    """If the `table` has a row for each instance, `rows` says which one."""
+
+    bags: Bags
+    table: InputTable | None = None
+    rows: Array | None = None
+
+
+def reading_of(
+    path: Any,
+    *,
+    labels: Any = None,
+    on: Any = None,
+    drop_unlabelled: bool = False,
+    like: Any = None,
+    files: PathLike | None = None,
+    **options: Any,
+) -> Reading:
+    """It takes the arguments of `read`."""
+    known = list(inspect.signature(read).parameters)[1:]
+    for name in options.keys() - known:
+        raise unknown_name("option", name, known)
     source = _path_or_frame(path)
-    columns = Columns(
-        bag=bag,
-        label=label,
-        instance_label=instance_label,
-        group=group,
-        ignore=ignore,
-        features=features,
-        positive=positive,
-        fold=fold,
-        allow=allow,
-        kind=kind,
-        classes=classes,
-        time=time,
-        event=event,
-        censored=censored,
-        event_is=event_is,
-        missing=missing,
-        group_pattern=group_pattern,
-        categories=categories,
-        order_by=order_by,
-    )
+    layout = Layout(*(options.pop(name, None) for name in Layout._fields))
+    columns = Columns(**options)
     is_file = isinstance(source, Path)
     if on is not None and labels is None:
         raise InputError("on= joins a table of labels. Give that as labels=.")
     if is_file and _is_export(source):
-        if columns != Columns(allow=allow) or files is not None or labels is not None:
+        if columns != Columns(allow=columns.allow) or files is not None or labels is not None:
             raise InputError(f"{path} is an export, whose columns are fixed. Name none.")
-        return read_exported(source).bags
+        return Reading(read_exported(source).bags)
     if is_file and has_part_files(source):
         table = table_of_part_files(source)
     else:
-        table = as_one_table(
-            table_of(source, columns, Layout(header, encoding, delimiter, sheet, key))
-        )
+        table = as_one_table(table_of(source, columns, layout))
+    named = tuple(each for each in listed(columns.bag) if isinstance(each, str))
     table, columns = with_one_bag_column(table, columns)
     notes: list[str] = []
     if labels is not None:
-        clinical = table_of(_path_or_frame(labels), columns, Layout(encoding=encoding, sheet=sheet))
+        of_labels = Layout(encoding=layout.encoding, sheet=layout.sheet)
+        clinical = table_of(_path_or_frame(labels), columns, of_labels)
         table, columns, notes = with_labels_from(
             clinical, table, columns, on, may_lack=drop_unlabelled
         )
@@ -197,33 +205,30 @@ def read(
         columns = replace(columns, like=(like.feature_names, like.description))
     # The paths in a DataFrame start from the working folder.
     place = source if is_file else Path(table.where)
+    rows = None
     if files is not None or lists_files(table, place, columns):
-        if order_by is not None:
+        if columns.order_by is not None:
             raise InputError("order_by= is for a table with a row for each instance.")
-        bags = read_cohort(table, place, columns, files, key)
+        bags = read_cohort(table, place, columns, files, layout.key)
     else:
-        bags = bags_from_rows(table, columns)
-        named = tuple(each for each in listed(bag) if isinstance(each, str))
+        bags, rows = bags_from_rows(table, columns)
         bags = replaced(bags, assumptions=replace(bags.assumptions, bag_columns=named))
     bags = with_categories_of_meta(bags, table, columns)
     if not is_file:
         from .frames import with_what_frame_notes
 
         bags = with_what_frame_notes(bags, source)
-    if not notes:
-        return bags
-    warnings.warn(f"{table.where}: {'; '.join(notes)}.", stacklevel=2)
-    every = (*notes, *bags.assumptions.notes)
-    return replaced(bags, assumptions=replace(bags.assumptions, notes=every, left_out=left_out))
+    if notes:
+        warnings.warn(f"{table.where}: {'; '.join(notes)}.", stacklevel=3)
+        every = (*notes, *bags.assumptions.notes)
+        bags = replaced(bags, assumptions=replace(bags.assumptions, notes=every, left_out=left_out))
+    return Reading(bags, table, rows)
 
 
 def read_frame(frame: Any, options: dict[str, Any]) -> Bags:
-    known = list(inspect.signature(read).parameters)[1:]
-    for name in options.keys() - known:
-        raise unknown_name("option", name, known)
     if isinstance(frame, str | os.PathLike):
         raise InputError(f"Expected a DataFrame, not {type(frame).__name__}. For a file, use read.")
-    return read(frame, **options)
+    return reading_of(frame, **options).bags
 
 
 def _path_or_frame(source: Any) -> Any:

@@ -13,6 +13,7 @@ from mil_benchmarks.kinds import CLASSES, kind_named
 from mil_benchmarks.utils.arrays import Array, flattened
 from mil_benchmarks.utils.errors import InputError
 
+from .bag_columns import whole_if_all_are
 from .input_table import InputTable
 
 
@@ -56,6 +57,17 @@ def table_of_frame(frame: Any, where: str) -> InputTable:
         frame = frame.reset_index()
     values = [_column(series) for _, series in frame.items()]
     return InputTable(where, list(map(str, frame.columns)), values, range(len(frame)))
+
+
+def frame_of_table(table: InputTable) -> pd.DataFrame:
+    """The user's own columns, under their rows' numbers. Codes such as 007 stay text."""
+    own = (at for at in range(len(table.names) - table.added) if at not in table.joined_columns)
+    columns = []
+    for at in own:
+        numbers = table.plain_numbers(at)
+        cells = table.columns[at].to_pandas() if numbers is None else whole_if_all_are(numbers)
+        columns.append(pd.Series(cells, name=table.names[at] or at))
+    return pd.concat(columns, axis=1).set_axis(pd.Index(np.asarray(table.rows), name="row"))
 
 
 def with_what_frame_notes(bags: Bags, frame: pd.DataFrame) -> Bags:

@@ -20,7 +20,8 @@ from .times import features_of_time
 _MOST_NAMED = 5
 
 
-def bags_from_rows(table: InputTable, columns: Columns) -> Bags:
+def bags_from_rows(table: InputTable, columns: Columns) -> tuple[Bags, Array]:
+    """With the row that each instance is from."""
     if not len(table):
         raise InputError(f"{table.where} has no rows.")
     if table.matrix is not None:
@@ -65,7 +66,7 @@ def bags_from_rows(table: InputTable, columns: Columns) -> Bags:
     per_bag.check(
         bags, {n: values for n, values in flat.items() if np.mean(values != 0) > 0.5}, names
     )
-    return bags
+    return bags, order
 
 
 def _features(

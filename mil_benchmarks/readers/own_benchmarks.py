@@ -64,6 +64,7 @@ def from_bags(
     keep_together: str | Sequence[str] | None,
     positive: object,
     allow: Allow,
+    usual_folds: int = _USUAL_FOLDS,
 ) -> Benchmark:
     """See `Benchmark.from_bags`."""
     _check_usable(bags)
@@ -82,7 +83,7 @@ def from_bags(
     else:
         if "equal_bags" not in allowed:
             bags = _with_equal_bags_grouped(bags, name, allowed)
-        tested = drawn_folds(bags, folds, repeats, seed)
+        tested = drawn_folds(bags, folds, repeats, seed, usual_folds)
         bags = _with_note_on_uneven_folds(bags, tested[0])
         roles = None
         protocol = f"{len(tested)} x {tested.max() + 1}-fold"

@@ -64,11 +64,12 @@ class FolderFormat:
                     "Nothing was changed. Choose another folder, or move the file away."
                 )
 
-    @contextmanager
-    def staged(
+    def check_may_write(
         self, folder: Path, *, overwrite: bool, needed: Collection[str] | None = None
-    ) -> Iterator[Path]:
-        """A temporary folder whose files move to `folder` if the block succeeds."""
+    ) -> list[Path]:
+        """Returns the files that would be replaced."""
+        if folder.exists() and not folder.is_dir():
+            raise StorageError(f"{folder} is a file, and {self.title} needs a folder.")
         self.refuse_other_files(folder, needed)
         earlier = [path for path in self._present(folder) if self._owns(path)]
         if earlier and not overwrite:
@@ -76,6 +77,14 @@ class FolderFormat:
                 f"{earlier[0]} exists. Choose another folder, or replace it with "
                 "--overwrite (overwrite=True in Python)."
             )
+        return earlier
+
+    @contextmanager
+    def staged(
+        self, folder: Path, *, overwrite: bool, needed: Collection[str] | None = None
+    ) -> Iterator[Path]:
+        """A temporary folder whose files move to `folder` if the block succeeds."""
+        earlier = self.check_may_write(folder, overwrite=overwrite, needed=needed)
         with writing(folder):
             is_new = not folder.exists()
             folder.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mil_benchmarks.core.bags import Bags
 from mil_benchmarks.core.columns import CATEGORY, Column
-from mil_benchmarks.core.described_bags import in_terms_of
+from mil_benchmarks.core.described_bags import encoded, in_terms_of
 from mil_benchmarks.utils.arrays import Array
 from mil_benchmarks.utils.threads import in_threads
 
@@ -24,7 +24,7 @@ from .learners.learner import Task
 from .members import Member, joined
 from .pieces import Piece, Reader, common_words
 from .recipe import MEMBERS, VIEWS
-from .views.view import Blocks
+from .views.view import Blocks, View
 
 _MOST_WORDS = 1000
 _MANY_BAGS = 5000
@@ -63,6 +63,7 @@ class Auto(BagModel):
     kinds = ("classes", "ordinal", "regression", "survival", "multilabel")
     multiclass = True
     extra = "auto"
+    views_: list[View]
 
     def __init__(self, *, random_state: Any = 0) -> None:
         self.random_state = random_state
@@ -101,6 +102,7 @@ class Auto(BagModel):
             lambda recipe: Member.fit(recipe, blocks, task, has_one_unit=self.reader_.has_one_unit),
             MEMBERS.values(),
             bytes_each=_BYTES_PER_BAG * len(bags),
+            title="Fitting",
         )
         fitted = {name: each for name, each in zip(MEMBERS, fits, strict=True) if each}
         members = {name: member for name, (member, _) in fitted.items()}
@@ -138,7 +140,7 @@ class Auto(BagModel):
 
     def _raw_scores(self, bags: Bags) -> Array:
         with threadpool_limits(1):
-            return np.vstack(self.reader_.map(self._blended, self._in_own_words(bags)))
+            return np.vstack(self.reader_.map(self._blended, bags))
 
     def _scores(self, bags: Bags) -> Array:
         scores = self._raw_scores(bags)
@@ -156,13 +158,17 @@ class Auto(BagModel):
     def _instance_scores(self, bags: Bags) -> Array:
         with threadpool_limits(1):
             explain = partial(instance_scores, self._blended)
-            return np.concatenate(self.reader_.map(explain, self._in_own_words(bags)))
+            return np.concatenate(self.reader_.map(explain, bags))
+
+    def _like_training(self, bags: Bags) -> Bags:
+        return super()._like_training(self._in_own_words(bags))
 
     def _in_own_words(self, bags: Bags) -> Bags:
-        if not (self.words_ or bags.has_words_or_gaps):
-            return bags
+        names = list(getattr(self, "feature_names_in_", ()))
+        if not (names and (self.words_ or bags.has_words_or_gaps)):
+            return encoded(bags, None)
         own = tuple(Column(name, CATEGORY, words) for name, words in self.words_.items())
-        return in_terms_of(bags, list(getattr(self, "feature_names_in_", ())), own)
+        return in_terms_of(bags, names, own)
 
     @property
     def _passes_columns_on(self) -> bool:

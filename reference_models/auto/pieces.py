@@ -177,7 +177,9 @@ def _for_each_part(bags: Bags, work: Callable[[Bags], _Result]) -> list[_Result]
     starts = np.flatnonzero(np.diff(bags.offsets[:-1] * width // _PIECE_VALUES)) + 1
     parts = np.split(np.arange(len(bags)), starts)
     values = max(_PIECE_VALUES, width * int(bags.sizes.max()))
-    return in_threads(lambda some: work(bags[some]), parts, _BYTES_PER_VALUE * values)
+    return in_threads(
+        lambda some: work(bags[some]), parts, _BYTES_PER_VALUE * values, "Reading bags"
+    )
 
 
 def common_words(bags: Bags, most: int) -> dict[str, tuple[str, ...]]:

@@ -79,4 +79,5 @@ class Vectoriser:
 
 def _sizes_of(counts: Array) -> Array:
     """What is lost when a text's vector is given unit length."""
-    return np.sqrt(np.column_stack([counts.sum(1).clip(0), np.count_nonzero(counts, axis=1)]))
+    sizes = np.column_stack([counts.sum(1).clip(0), np.count_nonzero(counts, axis=1)])
+    return np.asarray(np.sqrt(sizes))

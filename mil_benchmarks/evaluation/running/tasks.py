@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mil_benchmarks.core import run_memory
-from mil_benchmarks.core.bags import large_bags_named, replaced
+from mil_benchmarks.core.bags import Bags, large_bags_named, replaced
 from mil_benchmarks.core.benchmark import Benchmark
 from mil_benchmarks.core.described_bags import encoded, encoding_for
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.reference_models import (
     Adjustment,
+    Decisions,
     Fitter,
     Tuned,
     column_of,
@@ -35,11 +36,11 @@ from mil_benchmarks.utils.fit_context import fitting
 from mil_benchmarks.utils.frameworks import keep_triton_from_crashing, share_gpu_memory
 from mil_benchmarks.utils.seeding import has_torch_drawn, seeded
 
+from ..explainers import Explainer
 from ..identity.describe import best_params_of
 from ..identity.model_maker import ModelMaker
 from ..identity.shared_state import outside_state_guarded
 from ..saving.saved_models import packed
-from .explainers import Explainer
 from .fit_costs import MemoryWatch, Stopwatch, size_and_arithmetic
 from .machine import SetupWatch
 from .shuffled import Shuffled
@@ -182,23 +183,15 @@ def _outputs(
         validation = None if validation is None else Shuffled(validation, random).bags
     elif not order.shows_groups:
         train = replaced(train, groups=None)
-    encoding = None
-    if train.has_words_or_gaps and not getattr(maker.sample(), "knows_columns", False):
-        encoding = encoding_for(train)
-        train = encoded(train, encoding)
-        scored = [encoded(bags, encoding) for bags in scored]
-        validation = None if validation is None else encoded(validation, encoding)
-    fitter = Fitter(partial(maker.new, task.seed), kind, width, order.headline, task.seed)
-    if maker.guards_state:
-        fitter = replace(fitter, guard=outside_state_guarded)
     memory = MemoryWatch() if task.repeat == 0 else None
     stopwatch = Stopwatch()
     for name in order.wanted.decisions.covariates:
         column_of(split.test, name)
-    model = fitter.fit(train, validation)
-    adjustment = order.wanted.decisions.learned(model, fitter, train, validation)
-    adjustment = replace(adjustment, encoding=encoding)
+    fitter = Fitter(partial(maker.new, task.seed), kind, width, order.headline, task.seed)
+    model, adjustment = fitted(maker, fitter, train, validation, order.wanted.decisions)
     costs = dict(zip(("training_seconds", "training_cpu_seconds"), stopwatch.read(), strict=True))
+    if adjustment.encoding:
+        train, *scored = (encoded(bags, adjustment.encoding) for bags in (train, *scored))
     outputs = []
     for bags in scored:
         stopwatch = Stopwatch()
@@ -222,6 +215,21 @@ def _outputs(
     if shuffled:
         outputs = [each.in_given_order(own) for each, own in zip(shuffled, outputs, strict=True)]
     return model, adjustment, outputs, costs
+
+
+def fitted(
+    maker: ModelMaker, fitter: Fitter, train: Bags, validation: Bags | None, decisions: Decisions
+) -> tuple[Any, Adjustment]:
+    """A new model, and what becomes of the bags before it and of its answers after it."""
+    encoding = None
+    if train.has_words_or_gaps and not getattr(maker.sample(), "knows_columns", False):
+        encoding = encoding_for(train)
+        train = encoded(train, encoding)
+        validation = None if validation is None else encoded(validation, encoding)
+    if maker.guards_state:
+        fitter = replace(fitter, guard=outside_state_guarded)
+    model = fitter.fit(train, validation)
+    return model, replace(decisions.learned(model, fitter, train, validation), encoding=encoding)
 
 
 def _explained(explainer: Explainer, wanted: Wanted, seed: int) -> ModelOutput:

@@ -24,7 +24,7 @@ from mil_benchmarks.utils.digests import digest_json
 from mil_benchmarks.utils.errors import InputError, SourceError, unknown_name
 from mil_benchmarks.utils.settings import PathLike
 
-from .explainers import EXPLANATIONS
+from ..explainers import EXPLANATIONS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,10 @@
-"""`Predictor`: the saved models of a run, for new slides and for an external cohort."""
+"""`Predictor`: fitted models, for new bags and for an external cohort."""
 
-from collections.abc import Sequence
+import os
+import zipfile
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,35 +23,40 @@ from mil_benchmarks.core.patients import barcodes_in, patient_codes
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import mean_by_group
-from mil_benchmarks.readers.files import read
+from mil_benchmarks.readers.files import Reading, reading_of
 from mil_benchmarks.readers.own_benchmarks import with_groups
 from mil_benchmarks.reference_models import Adjustment, OnePerLabel, output_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
+from mil_benchmarks.scoring.manifest import Manifest
 from mil_benchmarks.scoring.predictions import RepeatPredictions
-from mil_benchmarks.scoring.regrouping import by_patient_if_possible
 from mil_benchmarks.scoring.result import Result
 from mil_benchmarks.scoring.submission_files import MODELS, SUBMISSION
 from mil_benchmarks.utils.allowances import Allow, checked_allow, refuse_unless
 from mil_benchmarks.utils.arrays import Array
-from mil_benchmarks.utils.errors import InputError, unknown_name
+from mil_benchmarks.utils.errors import InputError, unknown_name, whole_number
 from mil_benchmarks.utils.progress import progress
 from mil_benchmarks.utils.settings import PathLike
 from mil_benchmarks.utils.version import __version__
 
 from ..encoders.encoder import Encoder
-from . import saved_models
+from ..explainers import Explainer
+from . import run_facts, saved_models
+from .explained_rows import explained_rows
+from .run_facts import has_labels
+from .saved_models import PREDICTOR, SHIPPED
 from .training_facts import Facts, as_in_training, check_features, check_is_external
 
 
 class Predictor:
-    """The models of a run that had `save_models=True`. Its answer is the mean of theirs.
+    """The model that `fit` gives, or those of a run that had `save_models=True`.
 
-    Get one from `Predictor.load`.
+    Its answer is the mean of theirs. Get one from `fit` or `Predictor.load`.
 
     Parameters
     ----------
     models, facts, run
-        The fitted models, what they learned from, and the run's result. `load` supplies them.
+        The fitted models, what they learned from, and their cross-validation. Those two supply
+        them.
 
     Examples
     --------
@@ -59,12 +67,13 @@ class Predictor:
     (116, 4)
     """
 
-    def __init__(self, models: Sequence[tuple[Any, Adjustment]], facts: Facts, run: Result) -> None:
+    def __init__(
+        self, models: Sequence[tuple[Any, Adjustment]], facts: Facts, run: Result | None
+    ) -> None:
         self.models = [model for model, _ in models]
         self._adjustments = [adjustment for _, adjustment in models]
         self._facts = facts
         self._run = run
-        self._manifest = run.submission.manifest
         self._kind = kind_named(facts["kind"])
 
     @classmethod
@@ -76,12 +85,12 @@ class Predictor:
         make_module: Any = None,
         model: type | None = None,
     ) -> "Predictor":
-        """Open the models of a run. Nothing in the folder is run.
+        """Open what `save` wrote, or the models of a run. Nothing in the folder is run.
 
         Parameters
         ----------
         folder : path
-            The `out` of that run.
+            That of `save`, or the `out` of the run.
         benchmark : str, optional
             It can be left out if the run had only one.
         make_module : function, optional
@@ -94,8 +103,16 @@ class Predictor:
         Predictor
         """
         source = Path(folder).expanduser()
-        if (path := SUBMISSION.files(source).get(MODELS)) is None:
-            raise InputError(f"{source} has no models. Run with save_models=True (--save-models).")
+        shipped = source if source.is_file() else SHIPPED.files(source).get(PREDICTOR)
+        of_run = SUBMISSION.files(source).get(MODELS)
+        path = shipped or of_run
+        if path is None:
+            raise InputError(
+                f"{source} has no models. Write them with Predictor.save, or run with "
+                "save_models=True (--save-models)."
+            )
+        if shipped and of_run:
+            raise InputError(f"{source} has two sets of models. Give {shipped} or {of_run}.")
         options = {} if make_module is None else {"make_module": make_module}
         with saved_models.opened(path) as (archive, all_facts):
             name = next(iter(all_facts)) if benchmark is None and len(all_facts) == 1 else benchmark
@@ -110,7 +127,48 @@ class Predictor:
             ]
         if not models:
             raise InputError(f"{source} has no model of {name}. Finish that run first.")
-        return cls(models, facts | {"name": name}, Result.load(source))
+        run = None if "run" in facts else Result.load(source.parent if shipped else source)
+        return cls(models, facts | {"name": name}, run)
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the models, to be handed on. Of training's ids, only digests are written.
+
+        Parameters
+        ----------
+        folder : path
+        overwrite : bool
+            Replace an earlier predictor there. Other files are never touched.
+
+        Returns
+        -------
+        Path
+            The folder.
+        """
+        target = Path(folder).expanduser()
+        name = self._facts["name"]
+        facts = self._facts | {"run": self._of_run}
+        with (
+            SHIPPED.staged(target, overwrite=overwrite) as staging,
+            saved_models.created(staging / PREDICTOR, {name: facts}) as archive,
+        ):
+            for at, fit in enumerate(zip(self.models, self._adjustments, strict=True)):
+                member = f"{saved_models.folder_of(name)}/{at:04}.zip"
+                archive.writestr(member, saved_models.packed(*fit), zipfile.ZIP_DEFLATED)
+        return target
+
+    @property
+    def result(self) -> Result:
+        """The cross-validation. It names every bag, so `save` leaves it out."""
+        if self._run is None:
+            raise InputError(
+                "A saved predictor has its figure, which print shows, but no predictions. To keep "
+                "those too, call result.save on what fit returned (--result)."
+            )
+        return self._run
+
+    @cached_property
+    def _of_run(self) -> Facts:
+        return self._facts.get("run") or run_facts.of_run(self.result, self._facts["name"])
 
     @property
     def kind(self) -> str:
@@ -150,11 +208,20 @@ class Predictor:
         -------
         Bags
         """
-        given = (options.get(key) for key in ("label", "labels", "time"))
-        has_labels = any(each is not None and each is not False for each in given)
-        usual: dict[str, Any] = self.reading_options() if has_labels else {"label": False}
+        return self._reading(path, options).bags
+
+    def _reading(self, data: Any, options: dict[str, Any], *, is_labelled: bool = False) -> Reading:
+        if isinstance(data, Bags):
+            for name in options.keys() - {"allow"}:
+                raise InputError(f"{name}= is for reading a table, and these are Bags already.")
+            return Reading(data)
+        if not isinstance(data, str | os.PathLike | pd.DataFrame):
+            raise InputError("Give a path, a DataFrame, or Bags as from Bags.from_arrays.")
+        is_labelled = is_labelled or has_labels(options)
+        usual: dict[str, Any] = self.reading_options() if is_labelled else {"label": False}
         usual |= {"fold": False, "like": self, "bag": self._facts.get("bag_columns") or None}
-        return read(path, **usual | options)
+        usual["key"] = self._facts.get("reading", {}).get("key")
+        return reading_of(data, **usual | options)
 
     def reading_options(self) -> dict[str, Any]:
         """Say how `read` must take the labels of an external cohort.
@@ -168,31 +235,35 @@ class Predictor:
 
     def predict(
         self,
-        bags: Bags,
+        bags: Any,
         *,
         by_group: bool = False,
         encoder: Encoder | None = None,
         allow: Allow = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """Answer for some bags, which need no labels.
 
         Parameters
         ----------
-        bags : Bags
-            If the run had covariates, `meta` needs them.
+        bags : Bags, path or pandas.DataFrame
+            A table is read as training's was. It needs any covariates that the run had.
         by_group : bool
             Give a row for each patient, with the mean of their bags' answers.
         encoder : Encoder, optional
             The one that the run had, if any.
         allow : str or list of str, optional
             Refusals to overrule, by the names that they print.
+        **reading
+            For a table, further arguments of `read`.
 
         Returns
         -------
         pandas.DataFrame
             A row for each bag, under its id.
         """
-        bags = self._ready(bags, encoder, checked_allow(allow))
+        given = self._reading(bags, reading | {"allow": allow}).bags
+        bags = self._ready(given, encoder, checked_allow(allow))
         if by_group:
             return self._for_patients(bags)
         columns = self._kind.named_answers(self._output(bags), self.label_names)
@@ -200,19 +271,61 @@ class Predictor:
             columns = {"patient": bags.patients, **columns}
         return pd.DataFrame(columns, pd.Index(np.asarray(bags.ids), name="bag_id"))
 
+    def explain(
+        self,
+        bags: Any,
+        *,
+        top: int | None = None,
+        encoder: Encoder | None = None,
+        allow: Allow = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """Score each instance of some bags, beside the row that it came from.
+
+        A model without instance scores of its own is shown each instance as a bag.
+
+        Parameters
+        ----------
+        bags : Bags, path or pandas.DataFrame
+        top : int, optional
+            Keep only so many rows of each bag, the highest first. By default, all in their order.
+        encoder, allow, **reading
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Your rows, with a `score` that rises with the positive class, the value or the risk.
+            Of more classes, it rises with the bag's own. Several labels have a column each.
+        """
+        top = None if top is None else whole_number("top", top, 1)
+        given = self._reading(bags, reading | {"allow": allow})
+        ready = self._ready(given.bags, encoder, checked_allow(allow))
+        width = len(self.label_names)
+        output = self._output(ready)
+        # Several models may disagree about which of many classes there is to explain.
+        are_own = self._kind.has_one_score and (width <= 2 or len(self.models) == 1)
+        scores = []
+        for model, shown, _ in self._fits(ready, "Explaining"):
+            explainer = Explainer(model, shown, output, self._kind, width)
+            own = explainer.instance_scores("own", 0) if are_own else None
+            scores.append(explainer.instance_scores("alone", 0) if own is None else own)
+        return explained_rows(bags, given, np.mean(np.array(scores), 0), self.label_names, top)
+
     def evaluate(
         self,
-        bags: Bags,
+        bags: Any,
         *,
         name: str = "external",
         encoder: Encoder | None = None,
         allow: Allow = None,
+        **reading: Any,
     ) -> Result:
         """Score an external cohort. Nothing is fitted again.
 
         Parameters
         ----------
-        bags : Bags
+        bags : Bags, path or pandas.DataFrame
             With labels. They must share no patient and no bag with the run.
         name : str
             What the result calls the cohort.
@@ -220,6 +333,9 @@ class Predictor:
             The one that the run had, if any.
         allow : str or list of str, optional
             Refusals to overrule, by the names that they print. The result says what was allowed.
+        **reading
+            For a table, further arguments of `read`. By default, its labels and groups are in
+            the columns that `fit` was given.
 
         Returns
         -------
@@ -227,21 +343,24 @@ class Predictor:
         """
         if find(checked_name(name)):
             raise InputError(f"{name} is the name of a built-in benchmark. Choose another.")
-        if isinstance(bags, Bags) and (bags.labels is None or bags.kind != self.kind):
+        if not isinstance(bags, Bags):
+            reading = run_facts.as_in_fit(self._facts.get("reading", {}), reading)
+        bags = self._reading(bags, reading | {"allow": allow}, is_labelled=True).bags
+        if bags.labels is None or bags.kind != self.kind:
             raise InputError(f"These bags need labels of the kind {self.kind}. Or use predict.")
-        allowed = checked_allow(
-            allow, getattr(bags, "assumptions", None) and bags.assumptions.allowed
-        )
+        allowed = checked_allow(allow, bags.assumptions.allowed)
         bags = with_labels_as_in(self._ready(bags, encoder, allowed), self.label_names, name)
         bags = with_groups(bags, None, name, allowed)
         check_bags(Subject(bags, name, allowed))
         check_is_external(bags, self._facts, name, allowed)
         if problem := self._kind.untestable(np.asarray(bags.labels), names_of_labels(bags)):
             raise InputError(f"{name} {problem}, or use predict.")
+        count = len(self.models)
+        models = f"the mean of {count} fitted models" if count > 1 else "one fitted model"
         info = BenchmarkInfo(
             name=name,
             source=name,
-            protocol=f"an external cohort, with the mean of {len(self.models)} fitted models",
+            protocol=f"an external cohort, with {models}",
             label_names=names_of_labels(bags),
             grouping=bags.assumptions.grouping or "",
             notes=bags.assumptions.notes,
@@ -249,26 +368,19 @@ class Predictor:
         cohort = Benchmark(info, {"all": bags}, np.zeros((1, len(bags)), np.int8))
         answers = RepeatPredictions(GroundTruth.of(cohort), 0, 0)
         answers.fill(np.arange(len(bags)), self._output(bags))
-        of_run: dict[str, Any] = {
-            "times": {},
-            "warnings": {},
-            "setups": [],
-            "unfinished": {},
-            "best_params": {},
-            "coords": {},
-            "costs": {},
-            "controls": {},
-            "risk_cuts": self._risk_cuts(),
-            "one_per_label": [],
-            "few_groups": [],
-        }
-        if any(isinstance(each, OnePerLabel) for each in self.models):
-            of_run["one_per_label"] = [name]
-        manifest = replace(self._manifest, command=[], package_version=__version__, **of_run)
+        manifest = replace(
+            Manifest.from_document(self._of_run["manifest"], PREDICTOR),
+            package_version=__version__,
+            one_per_label=[name] if any(isinstance(m, OnePerLabel) for m in self.models) else [],
+        )
         return Result(manifest.with_allowed(allowed), [answers])
 
     def __repr__(self) -> str:
-        return f"Predictor({self._manifest.name!r}, {len(self.models)} models of {self.kind})"
+        count = f"{len(self.models)} model{'s' * (len(self.models) > 1)}"
+        lines = [f"Predictor({self._of_run['manifest']['name']!r}, {count} of {self.kind})"]
+        lines += self._of_run["figures"]
+        lines += run_facts.choices_of(self.models[0]) if len(self.models) == 1 else []
+        return "\n".join(lines + ([self._run.protocol] if self._run else []))
 
     def _for_patients(self, bags: Bags) -> pd.DataFrame:
         grouped = with_groups(bags, None, "These bags", ())
@@ -282,19 +394,9 @@ class Predictor:
         columns = self._kind.named_answers(averaged, self.label_names)
         return pd.DataFrame(columns, pd.Index(names[firsts], name="patient"))
 
-    def _risk_cuts(self) -> dict[str, list[float]]:
-        """From the risks that the run's patients got from the models that did not train on them."""
-        runs = self._run.submission.by_benchmark.get(self._facts["name"])
-        if not (runs and self._kind.is_of_patient):
-            return {}
-        risks = np.concatenate(
-            [each.score[each.given] for each in by_patient_if_possible(runs) or runs]
-        )
-        return {str(n): np.quantile(risks, np.arange(1, n) / n).tolist() for n in (2, 3, 4)}
-
     def _ready(self, bags: Bags, encoder: Encoder | None, allowed: Sequence[str]) -> Bags:
-        if not isinstance(bags, Bags) or not len(bags):
-            raise InputError("Give some Bags, as from read or Bags.from_arrays.")
+        if not len(bags):
+            raise InputError("There are no bags.")
         bags = with_unique_ids(bags if encoder is None else encoder.apply(bags))
         bags = as_in_training(bags, self._facts, allowed)
         check_features(bags, self._facts, allowed)
@@ -310,13 +412,16 @@ class Predictor:
                 refuse_unless("other_features", allowed, problem)
         return bags
 
+    def _fits(self, bags: Bags, title: str) -> Iterator[tuple[Any, Bags, Adjustment]]:
+        """Each model, and the bags as it must see them."""
+        for model, adjustment in zip(progress(self.models, title), self._adjustments, strict=True):
+            knows_columns = self._was_given_words and not adjustment.encoding
+            yield model, bags if knows_columns else encoded(bags, adjustment.encoding), adjustment
+
     def _output(self, bags: Bags) -> ModelOutput:
         width = len(self.label_names)
         outputs = []
-        fits = zip(progress(self.models, "Predicting"), self._adjustments, strict=True)
-        for model, adjustment in fits:
-            knows_columns = self._was_given_words and not adjustment.encoding
-            shown = bags if knows_columns else encoded(bags, adjustment.encoding)
+        for model, shown, adjustment in self._fits(bags, "Predicting"):
             output = output_of(model, shown, self._kind, width)
             outputs.append(adjustment.applied(output, bags, self._kind, width))
         if len(outputs) == 1:

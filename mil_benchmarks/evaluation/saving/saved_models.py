@@ -29,6 +29,7 @@ from mil_benchmarks.reference_models import (
 from mil_benchmarks.utils.digests import digest_json
 from mil_benchmarks.utils.errors import FormatError, InputError
 from mil_benchmarks.utils.files import check_format_version
+from mil_benchmarks.utils.output_folders import FolderFormat, starts_with
 
 from .training_facts import facts_of, with_digests
 
@@ -41,6 +42,9 @@ FORMAT_VERSION = 3
 _SKOPS = ".skops"
 _DESCRIPTION = "mil-benchmarks-models.json"
 _PARTS = "parts.json"
+# What `Predictor.save` writes. It is the same archive, without the run's predictions beside it.
+PREDICTOR = "predictor.zip"
+SHIPPED = FolderFormat("a predictor", (PREDICTOR,), lambda path: starts_with(path, _DESCRIPTION))
 
 
 def check_can_be_saved(model: Any) -> None:
@@ -145,8 +149,18 @@ def opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
             yield archive, {name: with_digests(f) for name, f in document["benchmarks"].items()}
     except (zipfile.BadZipFile, KeyError, json.JSONDecodeError, EOFError) as error:
         raise FormatError(
-            f"{path} is damaged ({error}). Run again with overwrite=True and save_models=True."
+            f"{path} is damaged ({error}). Save it again, or run again with overwrite=True and "
+            "save_models=True."
         ) from error
+
+
+@contextmanager
+def created(path: Path, facts: Mapping[str, Any]) -> Iterator[zipfile.ZipFile]:
+    """A new archive, with the facts of each benchmark."""
+    with zipfile.ZipFile(path, "w") as archive:
+        document = {"format_version": FORMAT_VERSION, "benchmarks": facts}
+        archive.writestr(_DESCRIPTION, json.dumps(document))
+        yield archive
 
 
 @dataclass(frozen=True)
@@ -168,9 +182,7 @@ class ModelArchive:
         if earlier is not None:
             with opened(earlier) as (_, earlier_facts):
                 facts = earlier_facts | facts
-        with zipfile.ZipFile(path, "w") as archive:
-            document = {"format_version": FORMAT_VERSION, "benchmarks": facts}
-            archive.writestr(_DESCRIPTION, json.dumps(document))
+        with created(path, facts) as archive:
             for name, task in new.items():
                 archive.writestr(name, model_of(task))
             if earlier is not None:

@@ -37,11 +37,12 @@ _SAME_ENCODER = 0.9
 _OTHER_ENCODER = 0.3
 
 
-def facts_of(benchmark: Benchmark) -> Facts:
-    """Of every bag that some fold's model may have seen."""
+def facts_of(benchmark: Benchmark, *, has_seen_all: bool = False) -> Facts:
+    """Of every bag that some fold's model may have seen, or of all."""
     info = benchmark.declared_info
     seen = [bags for part, bags in benchmark.parts.items() if part != "test"]
-    if benchmark.folds is not None:  # A single given split never trains on its test bags.
+    # A single given split never trains on its test bags.
+    if benchmark.folds is not None and not has_seen_all:
         roles = [benchmark.roles_in(*key) for key in split_keys(benchmark.folds)]
         seen = [benchmark.bags[np.flatnonzero(np.isin(roles, [TRAIN, VALIDATION]).any(0))]]
     first = seen[0]

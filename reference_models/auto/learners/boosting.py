@@ -35,7 +35,7 @@ class Boosting(Learner):
         outputs = task.target.outputs
         if not task.folds or (outputs > 3 and task.target.values.size > _MOST_SCORES):
             return None
-        parameters = _parameters(*inputs.shape, outputs) | {"seed": task.seed % 2**31}
+        parameters = _parameters(len(inputs), inputs.shape[1], outputs) | {"seed": task.seed}
         binned = lightgbm.Dataset(inputs, params=parameters).construct()
         if not any(binned.feature_num_bin(at) for at in range(inputs.shape[1])):
             return None

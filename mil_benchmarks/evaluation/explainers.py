@@ -26,6 +26,10 @@ _Variant = tuple[int, Array]
 _Reading = Callable[[Array, Array | None, Array], Array]
 
 
+def _columns(scores: Array, columns: Array | None, predicted: Array) -> Array:
+    return np.asarray(columns)
+
+
 @dataclass(frozen=True)
 class Explainer:
     """`output` is what `model` says about the whole `bags`. No label is used."""
@@ -81,7 +85,7 @@ class Explainer:
 
     def _alone(self) -> Array:
         singles = ((bag, row) for bag, rows in self._rows() for row in rows[:, None])
-        return self._scores(singles, self.kind.support)
+        return self._scores(singles, self.kind.support if self.kind.has_one_score else _columns)
 
     def _occlusion(self) -> Array:
         """The only instance of a bag cannot be left out, and gets 0."""
@@ -108,7 +112,7 @@ class Explainer:
 
     def _scores(self, variants: Iterable[_Variant], read: _Reading) -> Array:
         bags = self.bags
-        scores = [np.empty(0)]
+        scores = []
         for batch in self._batches(variants):
             rows = np.concatenate([rows for _, rows in batch])
             changed = Bags(
@@ -120,7 +124,7 @@ class Explainer:
             )
             predicted = self.output.prediction[[bag for bag, _ in batch]]
             scores.append(read(*scores_of(self.model, changed, self.kind, self.width), predicted))
-        return np.concatenate(scores)
+        return np.concatenate(scores or [np.empty(0)])
 
     def _batches(self, variants: Iterable[_Variant]) -> Iterator[list[_Variant]]:
         most_rows = _BATCH_BYTES // (4 * int(np.prod(self.bags.instance_shape)))
