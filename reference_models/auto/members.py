@@ -39,7 +39,7 @@ class Member:
             inputs = scaler(inputs)
             if not inputs.shape[1]:
                 return None
-        fitted = recipe.learner.fit(inputs, task, *recipe.settings)
+        fitted = recipe.learner.fit(inputs, task)
         return None if fitted is None else (cls(names, scaler, fitted[0]), fitted[1])
 
     def __call__(self, blocks: Blocks) -> Array:

@@ -1,6 +1,6 @@
 """The views and the members of `Auto`. benchmarks/auto_search.py measures what each one adds."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .learners.boosting import Boosting
 from .learners.forest import RandomTrees
@@ -25,7 +25,6 @@ class Recipe(NamedTuple):
     learner: type[Learner]
     blocks: tuple[str, ...]
     way: Way = COMMON
-    settings: tuple[Any, ...] = ()
 
 
 VIEWS: tuple[type[View], ...] = (
@@ -41,10 +40,8 @@ MEMBERS = {
     "boosting on summaries": Recipe(Boosting, (*_SUMMARIES, "word counts"), SOFT),
     "trees on summaries": Recipe(RandomTrees, _SUMMARIES, SOFT),
     "trees on nearness": Recipe(RandomTrees, _PLACES),
-    "Gaussian witness": Recipe(GaussianWitness, ("instances",), settings=(1,)),
-    "Gaussian veto": Recipe(GaussianWitness, ("instances",), settings=(-1,)),
-    "linear witness": Recipe(Witness, ("instances",), settings=(1,)),
-    "linear veto": Recipe(Witness, ("instances",), settings=(-1,)),
+    "Gaussian witness": Recipe(GaussianWitness, ("instances",)),
+    "linear witness": Recipe(Witness, ("instances",)),
     "Gaussian ridge on summaries": Recipe(GaussianRidge, _SUMMARIES, SOFT),
     "Gaussian ridge on density": Recipe(GaussianRidge, ("wide density",)),
     "Gaussian ridge on nearness": Recipe(GaussianRidge, ("nearness",)),

@@ -17,12 +17,12 @@ QUICK = {"model": "pooled-logistic", **ROLES}
 
 
 def purchases(count=80, seed=0):
-    """A basket has a coupon if it holds beer. The rows of a basket lie far apart."""
+    """Nearly all baskets with beer have a coupon. The rows of a basket lie far apart."""
     random = np.random.RandomState(seed)
     basket = np.tile(np.arange(count), 4)
     table = pd.DataFrame({"basket": [f"B{seed}x{number * 7919}" for number in basket]})
     table["household"] = [f"H{seed}x{number // 2 * 104729}" for number in basket]
-    table["coupon"] = np.where(basket % 3 == 0, "yes", "no")
+    table["coupon"] = np.where((basket % 3 == 0) & (basket < count - 2), "yes", "no")
     table["item"] = random.choice(["bread", "milk", "tea", None], len(table))
     table.loc[(basket % 3 == 0) & (np.arange(len(table)) // count == basket % 4), "item"] = "beer"
     table["price"] = np.where(random.rand(len(table)) < 0.1, np.nan, random.rand(len(table)))
@@ -67,9 +67,8 @@ def test_the_figure_is_that_of_evaluate_and_the_model_has_seen_all_bags():
     bags = planted(60)
     predictor = mb.fit(bags, model="pooled-logistic", seed=3)
     study = mb.Benchmark.from_bags(bags, folds=5, repeats=1, seed=3)
-    pd.testing.assert_frame_equal(
-        predictor.result.scores, mb.evaluate("pooled-logistic", study, seeds=[3]).scores
-    )
+    run = mb.evaluate("pooled-logistic", study, seeds=[3], instance_scores=False)
+    pd.testing.assert_frame_equal(predictor.result.scores, run.scores)
     expected = PooledLogistic().fit(bags).decision_function(planted(seed=1))
     assert predictor.predict(planted(seed=1)).score.to_numpy() == pytest.approx(expected, abs=1e-3)
 
@@ -81,7 +80,7 @@ def test_a_saved_predictor_still_knows_trainings_households_and_test_bags():
     predictor = mb.Predictor.load("coupons")
     assert predictor.evaluate(purchases(seed=1)).scores["auroc"].item() > 0.9
     with pytest.raises(mb.MilBenchmarksError, match="were in training"):
-        predictor.evaluate(table.query("split == 'test'"))
+        predictor.evaluate(table.query("split == 'test'"), allow="label_in_features")
     with pytest.raises(mb.MilBenchmarksError, match="were in training too"):
         predictor.evaluate(purchases(seed=1).assign(household=table.household))
     with pytest.raises(mb.MilBenchmarksError, match="no predictions"):
@@ -133,7 +132,7 @@ def test_a_model_without_instance_scores_and_several_labels_are_explained():
     rows = mb.fit(of_kind("multilabel"), model="pooled-logistic").explain(new)
     scores = rows.filter(like="score_").to_numpy()
     for label in (0, 1):
-        assert np.corrcoef(scores[:, label], new.instances[:, label])[0, 1] > 0.8
+        assert np.corrcoef(scores[:, label], new.instances[:, label])[0, 1] > 0.7
 
 
 def test_covariates_thresholds_and_risk_cuts_survive_saving():

@@ -109,7 +109,7 @@ def test_it_finds_the_last_value_of_one_word_and_bears_new_words():
 def test_it_learns_from_words_alone_and_from_sparse_counts():
     random = np.random.RandomState(0)
     words = random.choice(list("abcdefgh"), (100, 4))
-    labels = (words == "a").any(1)
+    labels = (words == "a").any(1) ^ (np.arange(100) == 0)
     table = pd.DataFrame({"bag": np.arange(400) // 4, "word": words.ravel()})
     bags = mb.read(table.assign(label=np.repeat(labels, 4)))
     assert Auto().fit(bags[:70]).score(bags[70:], labels[70:]) == 1
@@ -127,9 +127,12 @@ def test_cores_pieces_and_files_change_nothing(monkeypatch):
     write_cohort(planted(30))
     on_disk = mb.read("slides.csv", files="features", group=False)
     monkeypatch.setattr(pieces, "_PIECE_VALUES", 5000)
-    monkeypatch.setattr(type(on_disk.store), "all", None)
+    pool = type(on_disk.store.pool)
+    take = pool.take
+    taken = []
+    monkeypatch.setattr(pool, "take", lambda own, rows: taken.append(rows.size) or take(own, rows))
     model = Auto().fit(on_disk)
-    monkeypatch.undo()
+    assert 0 < max(taken) < len(on_disk.store) / 3
     assert model.decision_function(test) == pytest.approx(expected, abs=0.3)
 
 

@@ -28,7 +28,7 @@ class Boosting(Learner):
     forests: list[Forest]
 
     @classmethod
-    def fit(cls, inputs: Array, task: Task, *settings: Any) -> Fitted:
+    def fit(cls, inputs: Array, task: Task) -> Fitted:
         with needs_extra("auto"):
             import lightgbm
 

@@ -1,7 +1,6 @@
 """Extremely randomised trees (Geurts et al. 2006). Each leaves out some units, and scores them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -16,7 +15,7 @@ _TREES = 200
 _SEEN_SHARE = 0.65
 _MOST_SEEN = 2000
 _MOST_OUTPUTS = 16
-_MOST_TRIED = 100
+_MOST_TRIED = 60
 # Trees that all agree still leave this much doubt.
 _DOUBT = 0.03
 
@@ -27,12 +26,13 @@ class RandomTrees(Learner):
     has_chances: bool
 
     @classmethod
-    def fit(cls, inputs: Array, task: Task, *settings: Any) -> Fitted:
+    def fit(cls, inputs: Array, task: Task) -> Fitted:
         from sklearn.tree import ExtraTreeRegressor
 
         target = task.target
         if target.outputs > _MOST_OUTPUTS or not task.folds:
             return None
+        is_large = len(inputs) > _MOST_SEEN
         units = task.units.max() + 1
         seen_units = max(1, int(units * min(_SEEN_SHARE, _MOST_SEEN / len(inputs))))
         sums = np.zeros_like(target.values)
@@ -50,7 +50,7 @@ class RandomTrees(Learner):
             nodes = (tree.children_left, tree.children_right, tree.feature, tree.threshold, values)
             return nodes, ~is_seen, model.apply(inputs, check_input=False).astype(np.int32)
 
-        seeds = np.random.RandomState(task.seed).randint(2**31, size=_TREES)
+        seeds = np.random.RandomState(task.seed).randint(2**31, size=_TREES // (1 + is_large))
         trees = in_threads(grown, seeds.tolist())
         for nodes, is_held, leaves in trees:
             sums[is_held] += nodes[-1][leaves[is_held]]

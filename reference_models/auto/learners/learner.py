@@ -57,7 +57,7 @@ class Learner(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, inputs: Any, task: Task, *settings: Any) -> Fitted: ...
+    def fit(cls, inputs: Any, task: Task) -> Fitted: ...
 
     @abstractmethod
     def __call__(self, inputs: Any) -> Array:

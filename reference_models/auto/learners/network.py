@@ -15,14 +15,14 @@ from ..pieces import Runs
 from ..pooling import largest_per_bag
 from .learner import Fitted, Learner, Task
 
-_WIDTH = 128
-_SPARSE_WIDTH = 64
+_WIDTH = 64
+_MANY_BAGS = 3000
 _HEAD_WIDTH = 64
 _STAGES = 12
 _EPOCHS = 24
 _LEAST_STEPS = 40
 _MOST_ROWS = 2_000_000
-_MOST_DRAWN = 48
+_MOST_DRAWN = 32
 _RATE = 0.01
 _DECAY = 0.3
 _DROPPED = 0.2
@@ -37,7 +37,7 @@ class Network(Learner):
     folds: list[list[Array]]
 
     @classmethod
-    def fit(cls, inputs: Runs, task: Task, *settings: Any) -> Fitted:
+    def fit(cls, inputs: Runs, task: Task) -> Fitted:
         if not task.folds:
             return None
         trainers = [_Trainer(inputs, task, fold) for fold in range(len(task.folds))]
@@ -87,7 +87,7 @@ class _Trainer:
         bags = min(_EPOCHS * len(self._seen), _MOST_ROWS / drawn)
         self._steps_per_stage = max(_LEAST_STEPS, int(bags / self._batch / _STAGES))
         self._step = 0
-        width = _WIDTH if isinstance(inputs.rows, np.ndarray) else _SPARSE_WIDTH
+        width = _WIDTH if len(self._seen) < _MANY_BAGS else 2 * _WIDTH
         outputs = task.target.outputs
         starts = [
             ((inputs.rows.shape[1], width), 0.5 / _gain(inputs)),

@@ -1,7 +1,6 @@
 """Ridge regression. One decomposition gives every penalty, output and left-out answer."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Ridge(Learner):
     bias: Array
 
     @classmethod
-    def fit(cls, inputs: Array, task: Task, *settings: Any) -> Fitted:
+    def fit(cls, inputs: Array, task: Task) -> Fitted:
         if min(inputs.shape) <= _MOST_AXES:
             weights, bias, held = _solved(inputs, task)
             return cls(weights, bias), held
@@ -44,7 +43,7 @@ class GaussianRidge(Learner):
     linear: Ridge
 
     @classmethod
-    def fit(cls, inputs: Array, task: Task, *settings: Any) -> Fitted:
+    def fit(cls, inputs: Array, task: Task) -> Fitted:
         anchors = _some_of(inputs, _MOST_ANCHORS, task)
         axes = kernel_axes(_kernel(anchors, anchors))
         weights, bias, held = _solved(_kernel(inputs, anchors) @ axes, task)

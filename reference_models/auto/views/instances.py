@@ -9,7 +9,7 @@ from ..pieces import Piece, Runs, most_per_bag
 from .view import Blocks, View
 
 _MOST_VALUES = 2**26
-_LEAST_WIDTH = 64
+_LEAST_WIDTH = 128
 _LEAST_KEPT = 8
 
 

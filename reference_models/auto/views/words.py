@@ -13,7 +13,7 @@ from .view import Blocks, View
 
 # For a block's table of all training bags.
 _MOST_CELLS = 2**24
-_MOST_COLUMNS = 1500
+_MOST_COLUMNS = 800
 
 
 def _columns_for(sizes: Array) -> int:
