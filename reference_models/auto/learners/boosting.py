@@ -1,4 +1,4 @@
-"""LightGBM (Ke et al. 2017) with random splits: a model for each inner fold, averaged."""
+"""LightGBM (Ke et al. 2017) with small trees: a model for each inner fold, averaged."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -64,9 +64,8 @@ def _parameters(bags: int, width: int, outputs: int) -> dict[str, Any]:
         "objective": "none",
         "num_class": outputs,
         "learning_rate": 0.06 if bags < _MANY_BAGS else 0.1,
-        "num_leaves": 16 if bags < _MANY_BAGS else 32,
-        "extra_trees": True,
-        "feature_fraction": min(1, max(min(0.25, affordable), 4 / width)),
+        "num_leaves": int(np.clip(bags / 1000, 6, 32)),
+        "feature_fraction": min(1, max(min(0.15, affordable), 4 / width)),
         "bagging_fraction": 0.8,
         "bagging_freq": 1,
         "min_data_in_leaf": int(np.clip(bags / 60, 3, 30)),
