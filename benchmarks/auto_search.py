@@ -68,8 +68,8 @@ def main(*families):
         found = Parallel(-1)(delayed(measured)(*each) for each in sets)
     rows = [row for each in found for row in each]
     frame = pd.DataFrame(rows, columns=["family", "member", "alone", "loss without it"])
-    means = frame.groupby(["member", "family"], sort=False).mean()
-    table = means["alone"].unstack(sort=False)
+    means = frame.groupby(["member", "family"]).mean()
+    table = means["alone"].unstack().loc[frame.member.unique(), frame.family.unique()]
     table["loss without it"] = means["loss without it"].groupby("member").mean()
     print(table.round(2).to_string())
 

@@ -1,6 +1,6 @@
 """How much each member counts, judged by the answers that it gave for bags it had not seen."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -45,7 +45,7 @@ def blend_of(answers: Array, target: Target) -> Blend:
     noise = target.noise(min(losses))
     tempering = _TEMPERING * np.sqrt(100 / scores.shape[1]) / target.outputs / noise
     alone = softmax(-tempering * np.array(losses)) * (np.ravel(slopes) + 1e-9)
-    together = _fitted(scores, target, _TOGETHER * noise)[0] + 1e-9 * alone
+    together = _fitted(scores, target, _TOGETHER * noise, alone)[0] + 1e-9 * alone
     shares = alone / alone.sum() + together / together.sum()
     shares[shares < min(_LEAST_SHARE * shares.sum(), shares.max())] = 0
     shares /= shares.sum()
@@ -69,7 +69,9 @@ def _calibration(scores: Array, target: Target, penalty: float) -> tuple[Array, 
     return slopes.clip(_LEAST_SLOPE) @ columns, bias
 
 
-def _fitted(scores: Array, target: Target, penalty: float) -> tuple[Array, Array, float]:
+def _fitted(
+    scores: Array, target: Target, penalty: float, start: Any = 0.5
+) -> tuple[Array, Array, float]:
     """A weight of at least 0 for each of the scores, a bias for each output, and the loss."""
     from scipy.optimize import minimize
 
@@ -82,8 +84,8 @@ def _fitted(scores: Array, target: Target, penalty: float) -> tuple[Array, Array
         slopes = np.append(flat @ loss.slopes.ravel() + penalty * weights, loss.slopes.sum(0))
         return loss.value + penalty * weights @ weights / 2, slopes
 
-    start = np.append(np.full(count, 0.5 / count), np.zeros(target.outputs))
+    first = np.append(np.broadcast_to(start, count), np.zeros(target.outputs))
     bounds = [(0, None)] * count + [(None, None)] * target.outputs
-    best = minimize(loss_and_slopes, start, jac=True, bounds=bounds, options={"maxiter": 100})
+    best = minimize(loss_and_slopes, first, jac=True, bounds=bounds, options={"maxiter": 100})
     weights, bias = np.split(best.x, [count])
     return weights, bias, best.fun - penalty * weights @ weights / 2

@@ -24,6 +24,9 @@ _PIECE_VALUES = 2**22
 _BYTES_PER_VALUE = 40
 # Views make rows of this width, however narrow the instances are.
 _LEAST_WIDTH = 256
+# Beyond these, squares would leave single precision.
+_WIDEST = 1e12
+_LARGEST = 1e16
 _SAMPLED_VALUES = 2**24
 _SAMPLED_ROWS = 100_000
 _LEAST_SAMPLED_BAGS = 100
@@ -101,7 +104,8 @@ class Reader:
     categories: list[int]
     words: list[int]
     is_ordered: bool
-    origin: Array | None = None
+    # The origin and the unit of each number, if single precision could not hold some as they are.
+    frame: Array | None = None
     vectoriser: Vectoriser | None = None
 
     @classmethod
@@ -119,7 +123,7 @@ class Reader:
         most = most_per_bag(chosen.sizes, rows)
         parts = _for_each_part(chosen, lambda part: reader.rows_of(part)[0].thinned(most))
         sample = Runs.joined(parts)
-        reader = replace(reader, origin=_origin_of(np.delete(sample.rows, categories, axis=1)))
+        reader = replace(reader, frame=_frame_of(np.delete(sample.rows, categories, axis=1)))
         piece = reader.piece_of(sample, np.arange(len(sample.rows)))
         is_image = len(bags.instance_shape) > 1
         vectoriser = Vectoriser.fit(piece.numbers, piece.codes, reader.words, is_image=is_image)
@@ -153,7 +157,10 @@ class Reader:
 
     def piece_of(self, runs: Runs, places: Array) -> Piece:
         numbers = np.delete(runs.rows, self.categories, axis=1) if self.categories else runs.rows
-        numbers = numbers if self.origin is None else numbers - self.origin
+        if self.frame is not None:
+            numbers = (numbers - self.frame[0]) / self.frame[1]
+        if numbers.dtype.itemsize >= 4 and numbers.dtype.kind == "f":
+            numbers = numbers.clip(-_LARGEST, _LARGEST)
         codes = runs.rows[:, self.categories].astype(np.intp)
         return Piece(numbers.astype(np.float32, copy=False), codes, runs.offsets, self, places)
 
@@ -162,14 +169,17 @@ def _some_columns(rows: Array) -> Array:
     """Enough to tell the rows apart, in one type. Hashing all of a wide row would take long."""
     if rows.shape[1] > 64 and np.count_nonzero(rows[:, :16]) > 12 * len(rows):
         rows = rows[:, :: rows.shape[1] // 32]
-    return np.ascontiguousarray(rows, np.float32) + 0
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(rows, np.float32) + 0
 
 
-def _origin_of(numbers: Array) -> Array | None:
-    """Where the columns that lie far from 0, such as time stamps, are moved to."""
+def _frame_of(numbers: Array) -> Array | None:
+    """For columns that lie far from 0, such as time stamps, and for those that are huge or tiny."""
     least = np.nan_to_num(np.fmin.reduce(numbers).astype(np.float64))
-    are_far = are_lost_in_singles(least, np.nan_to_num(np.fmax.reduce(numbers)) - least)
-    return least * are_far if are_far.any() else None
+    width = np.nan_to_num(np.fmax.reduce(numbers)) - least
+    is_extreme = (width > _WIDEST) | ((width > 0) & (width < 1 / _WIDEST))
+    is_odd = is_extreme | are_lost_in_singles(least, width)
+    return np.array([least * is_odd, np.where(is_extreme, width, 1)]) if is_odd.any() else None
 
 
 def _for_each_part(bags: Bags, work: Callable[[Bags], _Result]) -> list[_Result]:
