@@ -10,6 +10,7 @@ nav:
   - data.md
   - catalog.md
   - tools.md
+  - fit.md
   - own-bags.md
   - kinds.md
   - slides.md

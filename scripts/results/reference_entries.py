@@ -175,6 +175,12 @@ CANCER_TYPE = Part("pancancer_type", instance_scores=False)
 BOTH_PANCANCER = (PANCANCER, PANCANCER_SURVIVAL)
 ICU = Part("icu", instance_scores=False)
 ALL_PANCANCER = (*BOTH_PANCANCER, GRADES, SCORES, CANCER_TYPE)
+OTHER_SUITES_OF_AUTO = (
+    "classic newsgroups",
+    "tcga tcga_hospitals tcga_breast_genes tcga_survival ct",
+    f"{NEW_SUITES} mutagenesis corel_binary birds corel msrc",
+    "core",
+)
 # All but the last have the common recipe.
 AGGREGATORS = {
     "mean-mil": "The mean of the instances' embeddings.",
@@ -333,6 +339,14 @@ ENTRIES = (
         "The models pooled-logistic, pooled-forest, isrt, mi-graph, mind, miles and max-svm, "
         "weighted by their out-of-fold scores.",
         (TWO_SUITES, PANEL, DIGITS, SMALL_SUITES, TCGA_AND_CT),
+    ),
+    ReferenceEntry(
+        "auto",
+        "Quick learners on several views of each bag, weighted by their held-out answers.",
+        (
+            *(EXPLAIN, PANEL, *ALL_PANCANCER, ICU, OTHER_KINDS, DIGITS),
+            *(Part(names, instance_scores=False) for names in OTHER_SUITES_OF_AUTO),
+        ),
     ),
     ReferenceEntry(
         "mi-sim-plus",
