@@ -64,9 +64,16 @@ def growth(folder):
     tracemalloc.stop()
 
 
+def outcome_of(seed, folder):
+    try:
+        return faults_of(seed, folder)
+    except mb.MilBenchmarksError as error:
+        return False, [f"{seed}: refused again, or without advice: {error}"]
+
+
 with tempfile.TemporaryDirectory() as scratch:
     seeds = range(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
-    outcomes = [faults_of(seed, scratch) for seed in seeds]
+    outcomes = [outcome_of(seed, scratch) for seed in seeds]
     faults = [fault for _, own in outcomes for fault in own]
     questioned = [seed for seed in seeds if outcomes[seed][0]]
     clean = sum(study_from(seed).is_clean for seed in seeds)

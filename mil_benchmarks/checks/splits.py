@@ -72,7 +72,7 @@ def _known_names(bags: Bags, field: str) -> Array:
     """Parts that were read apart may have their patients in different fields."""
     for names in (getattr(bags, field), bags.patients, bags.groups):
         if names is not None:
-            return np.asarray(names.astype(str))
+            return np.asarray(names)
     return np.full(len(bags), "")
 
 
@@ -85,6 +85,7 @@ def _in_several_parts(codes: Array, roles: Array) -> Array:
 
 def _check_stay_whole(names: Array, splits: Sequence[tuple[str, Array]], allowed: Allowed) -> None:
     codes = patient_codes(names)
+    names = names.astype(str)
     for where, roles in splits:
         is_shared = _in_several_parts(codes, roles) & (names != "")
         if is_shared.any():

@@ -203,3 +203,9 @@ def test_a_column_called_group_sets_no_folds_beside_the_patients():
         bags = mb.read(table, bag="patient_id")
     assert bags.groups is None
     assert "group" in bags.meta
+
+
+def test_groups_that_are_decimal_numbers_are_told_apart():
+    times = np.array([25.03, 25.3, -25.3, 2.5, 2.05, 7.0])[PATIENT % 6]
+    bags = mb.Bags.from_arrays(arrays_of(PATIENT), np.arange(120) % 2)
+    assert len(np.unique(from_bags(bags, folds=6, repeats=1, groups=times).folds)) == 6
