@@ -50,7 +50,9 @@ def read_columns(
     for at in positions:
         column = stated.get(at) or Column("", _type_of(table, at, may_be_name=at not in named))
         if column.type != _NAME:
-            read = _READERS[column.type](table, at, column._replace(name=table.names[at]))
+            read = _READERS[column.type](
+                table, at, column._replace(name=column.name or table.names[at])
+            )
             has_gaps = any(v.dtype.kind == "f" and np.isnan(v).any() for v in read.values)
             found[at] = read._replace(column=read.column._replace(has_gaps=bool(has_gaps)))
     return found

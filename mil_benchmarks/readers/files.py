@@ -29,6 +29,9 @@ from .unlabelled import with_labels_settled
 if TYPE_CHECKING:
     import pandas as pd
 
+# So many of training's features help to find a later table's header and delimiter.
+_TELLING_NAMES = 20
+
 
 def read(
     path: "PathLike | pd.DataFrame",
@@ -186,7 +189,8 @@ def reading_of(
     if is_file and has_part_files(source):
         table = table_of_part_files(source)
     else:
-        table = as_one_table(table_of(source, columns, layout))
+        trained = (like.feature_names or ())[:_TELLING_NAMES] if like is not None else ()
+        table = as_one_table(table_of(source, columns, layout, trained))
     named = tuple(each for each in listed(columns.bag) if isinstance(each, str))
     table, columns = with_one_bag_column(table, columns)
     notes: list[str] = []

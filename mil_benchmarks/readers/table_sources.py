@@ -5,6 +5,7 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,8 +38,10 @@ class Layout(NamedTuple):
     key: str | None = None
 
 
-def table_of(source: Any, columns: Columns, layout: Layout) -> InputTable:
-    """`source` is a DataFrame or a `Path`."""
+def table_of(
+    source: Any, columns: Columns, layout: Layout, expected: Sequence[str] = ()
+) -> InputTable:
+    """`source` is a DataFrame or a `Path`. `expected` are further names that its header may have."""
     if not isinstance(source, Path):
         from .frames import table_of_frame
 
@@ -77,7 +80,7 @@ def table_of(source: Any, columns: Columns, layout: Layout) -> InputTable:
         return read_arff(content.decode(), where)
     if is_index_value(content):
         return table_of_instances(where, decode_index_value(content.decode(), where))
-    known = KNOWN_NAMES + columns.names()
+    known = [*KNOWN_NAMES, *columns.names(), *expected]
     return read_delimited(
         content, where, known=known, header=layout.header, delimiter=layout.delimiter
     )

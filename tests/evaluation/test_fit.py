@@ -208,3 +208,10 @@ def test_slides_on_disk_are_fitted_and_explained_with_their_coordinates():
     rows = predictor.explain("slides.csv", files="features", top=1)
     assert rows.columns.tolist() == ["bag_id", "instance", "x", "y", "score"]
     assert len(rows) == 30
+
+
+def test_a_later_table_may_have_other_capitals_and_decimal_commas():
+    predictor = mb.fit(purchases(), ignore="when", **QUICK)
+    new = purchases(seed=1)[["basket", "item", "price"]].fillna({"price": 0.5})
+    new.rename(columns=str.upper).to_csv("new.csv", index=False, sep=";", decimal=",")
+    pd.testing.assert_frame_equal(predictor.predict("new.csv"), predictor.predict(new), atol=1e-5)
