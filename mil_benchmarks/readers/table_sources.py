@@ -41,7 +41,7 @@ class Layout(NamedTuple):
 def table_of(
     source: Any, columns: Columns, layout: Layout, expected: Sequence[str] = ()
 ) -> InputTable:
-    """`source` is a DataFrame or a `Path`. `expected` are further names that its header may have."""
+    """`source` is a DataFrame or a `Path`. Its header may have the `expected` names."""
     if not isinstance(source, Path):
         from .frames import table_of_frame
 
