@@ -141,7 +141,7 @@ def test_a_study_takes_three_commands():
 def test_a_further_slide_of_a_known_patient_is_not_external(predictor):
     arrays = np.random.RandomState(0).normal(size=(2, 4, 6))
     slides = mb.Bags.from_arrays(arrays, ["WT", "MUT"], ids=["P000_c", "P500_a"])
-    with pytest.raises(mb.MilBenchmarksError, match="in training too: P000\\."):
+    with pytest.raises(mb.MilBenchmarksError, match="such as P000, were in training too"):
         predictor.evaluate(slides)
 
 
