@@ -3,7 +3,7 @@
 import inspect
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -160,6 +160,13 @@ class Reading(NamedTuple):
     bags: Bags
     table: InputTable | None = None
     rows: Array | None = None
+
+
+def already_read(bags: Bags, options: Iterable[str]) -> Reading:
+    """Arguments of `read` cannot apply to them, and are refused."""
+    for name in options:
+        raise InputError(f"{name}= is for reading a table, and these are Bags already.")
+    return Reading(bags)
 
 
 def reading_of(

@@ -37,7 +37,8 @@ def read_splits(given: Any) -> list[GivenSplit]:
     """From a file, a folder of files or a dictionary of ids, or from a list of those."""
     is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
     listed = [given] if is_one else list(given)
-    if not is_one and (parts := _as_part_files(listed)):
+    parts = _as_part_files(listed)
+    if parts:
         return [_read_parts(parts)]
     splits: list[GivenSplit] = []
     for each in listed:

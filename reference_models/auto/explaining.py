@@ -11,18 +11,17 @@ import numpy as np
 from mil_benchmarks.utils.arrays import Array, ranges
 
 from ..common.features import blocks
-from .pieces import Piece
+from .pieces import LEAST_WIDTH, Piece
 
 # A larger bag hardly changes without one instance, and would cost the square of its size.
 _MOST_LEFT_OUT = 64
 _WEIGHT_OF_LOSS = 3
-_LEAST_WIDTH = 256
 
 
 def instance_scores(scores_of: Callable[[Piece], Array], piece: Piece) -> Array:
     """In the order in which the instances were given. With many classes, for the bag's own."""
     count = len(piece.numbers)
-    width = max(_LEAST_WIDTH, piece.numbers.shape[1])
+    width = max(LEAST_WIDTH, piece.numbers.shape[1])
     bag = np.repeat(np.arange(len(piece.sizes)), piece.sizes)
     sizes = piece.sizes[bag]
     whole = scores_of(piece)

@@ -23,7 +23,7 @@ _PIECE_VALUES = 2**22
 # With all that the views make of it.
 _BYTES_PER_VALUE = 40
 # Views make rows of this width, however narrow the instances are.
-_LEAST_WIDTH = 256
+LEAST_WIDTH = 256
 # Beyond these, squares would leave single precision.
 _WIDEST = 1e12
 _LARGEST = 1e16
@@ -183,7 +183,7 @@ def _frame_of(numbers: Array) -> Array | None:
 
 
 def _for_each_part(bags: Bags, work: Callable[[Bags], _Result]) -> list[_Result]:
-    width = max(_LEAST_WIDTH, int(np.prod(bags.instance_shape)))
+    width = max(LEAST_WIDTH, int(np.prod(bags.instance_shape)))
     starts = np.flatnonzero(np.diff(bags.offsets[:-1] * width // _PIECE_VALUES)) + 1
     parts = np.split(np.arange(len(bags)), starts)
     values = max(_PIECE_VALUES, width * int(bags.sizes.max()))

@@ -23,7 +23,7 @@ from mil_benchmarks.core.patients import barcodes_in, patient_codes
 from mil_benchmarks.kinds import kind_named
 from mil_benchmarks.kinds.answers import ModelOutput
 from mil_benchmarks.kinds.kind import mean_by_group
-from mil_benchmarks.readers.files import Reading, reading_of
+from mil_benchmarks.readers.files import Reading, already_read, reading_of
 from mil_benchmarks.readers.own_benchmarks import with_groups
 from mil_benchmarks.reference_models import Adjustment, OnePerLabel, output_of
 from mil_benchmarks.scoring.ground_truth import GroundTruth
@@ -212,9 +212,7 @@ class Predictor:
 
     def _reading(self, data: Any, options: dict[str, Any], *, is_labelled: bool = False) -> Reading:
         if isinstance(data, Bags):
-            for name in options.keys() - {"allow"}:
-                raise InputError(f"{name}= is for reading a table, and these are Bags already.")
-            return Reading(data)
+            return already_read(data, options.keys() - {"allow"})
         if not isinstance(data, str | os.PathLike | pd.DataFrame):
             raise InputError("Give a path, a DataFrame, or Bags as from Bags.from_arrays.")
         is_labelled = is_labelled or has_labels(options)

@@ -1,8 +1,6 @@
 """LightGBM (Ke et al. 2017) with small trees: a model for each inner fold, averaged."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -106,13 +104,12 @@ class _Fold:
 def _nodes(tree: dict[str, Any], factor: float) -> Tree:
     """A forest takes the mean of its trees, so `factor` turns that into their sum."""
     nodes = [tree["tree_structure"]]
-    places: Iterator[int] = count(1, 2)
     rows = []
     for node in nodes:
         if "leaf_value" in node:
             rows.append((0, 0, -1, 0.0, factor * node["leaf_value"]))
             continue
-        place = next(places)
+        place = len(nodes)
         rows.append((place, place + 1, node["split_feature"], node["threshold"], 0.0))
         nodes += [node["left_child"], node["right_child"]]
     left, right, features, thresholds, values = map(np.array, zip(*rows, strict=True))
