@@ -24,8 +24,16 @@ COVARIATES = ["age", "sex"]
 WITH_AUTO = [name for suite in PANCANCER for name in mb.list_benchmarks(suite)]
 
 
+def rounded(figures):
+    return [round(float(each), 7) for each in figures]
+
+
 def figures_of(result):
-    return [round(result.scores[key].item(), 7) for key in ("value", "low", "high")]
+    return rounded(result.scores[key].item() for key in ("value", "low", "high"))
+
+
+def gap_between(first, second, name):
+    return rounded(mb.compare(first, second).loc[name, ["difference", "low", "high"]])
 
 
 @cache
@@ -45,7 +53,7 @@ def controls_on_suite(suite):
         if all(title in results_on(name) for name in suite.members):
             card = joined(title, suite.members).scorecard
             estimate = card.estimate(suite.headline, card.repeats_in(suite))
-            figures[title] = [round(each, 7) for each in (estimate.value, *estimate.interval())]
+            figures[title] = rounded([estimate.value, *estimate.interval()])
     return figures
 
 
@@ -57,14 +65,13 @@ def what_slides_add(entry):
         "slides": mb.evaluate(model, name),
         "slides, age, sex": mb.evaluate(model, name, covariates=COVARIATES),
     }
-    gain = mb.compare(results["slides, age, sex"], results["age, sex"]).loc[name]
+    gain = gap_between(results["slides, age, sex"], results["age, sex"], name)
     figures = {title: figures_of(result) for title, result in results.items()}
-    return figures | {"gain": [round(gain[key], 7) for key in ("difference", "low", "high")]}
+    return figures | {"gain": gain}
 
 
 def beyond_the_hospital(name):
-    gap = mb.compare("auto", results_on(name)["hospital"]).loc[name]
-    return [round(gap[key], 7) for key in ("difference", "low", "high")]
+    return gap_between("auto", results_on(name)["hospital"], name)
 
 
 def write(document):

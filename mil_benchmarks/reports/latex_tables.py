@@ -1,20 +1,45 @@
-"""LaTeX tables that fit an article's page: they are turned, wrapped and split as needed.
+"""LaTeX tables that fit an article's page: they are turned, wrapped and split as needed."""
 
-The measures, in em, are in latex_layout.json.
-"""
-
-import json
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-LAYOUT: dict[str, Any] = json.loads(Path(__file__).with_name("latex_layout.json").read_bytes())
-_WIDTHS = {mark: float(width) for width, marks in LAYOUT["widths"].items() for mark in marks}
+# Widths are in em.
+_TEXT_WIDTH = 35
+_WIDTHS_OF_TWO_COLUMNS = {"table": 23, "table*": 47}
+_WIDEST_CELL = 13
+_GAP = 0.9
+_BOLD_FACTOR = 1.16
+_MOST_LINES = 34
+_LETTERS_PER_CAPTION_LINE = 70
+# These are in hundredths, so that their sums are exact.
+_LETTER_WIDTHS = {
+    **dict.fromkeys("il.,:;!'|[]", 30),
+    **dict.fromkeys(" fjrstI()-", 40),
+    **dict.fromkeys("0123456789acegoz_/*?$", 50),
+    **dict.fromkeys("bdhknpquvxyJS", 57),
+    **dict.fromkeys("m%", 85),
+    **dict.fromkeys("MW", 105),
+}
+_OTHER_WIDTH = 80
+_FOREIGN_WIDTH = 105
+_ESCAPES = {
+    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+    **{mark: f"{{{mark}}}" for mark in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "²": "$^2$",
+}
+_MARKS = {"best": (r"\underline{\textbf{", "}}"), "level": (r"\textbf{", "}")}
 # A line may end after each of these.
-_PIECE = re.compile(rf"[^ _/-]{{1,{LAYOUT['longest_word']}}}[ _/-]?|[ _/-]")
+_PIECE = re.compile(r"[^ _/-]{1,12}[ _/-]?|[ _/-]")
 
 
 class Cell(NamedTuple):
@@ -66,7 +91,7 @@ def latex_text(text: str) -> str:
 def latex_table(table: Table, columns: int = 1) -> str:
     """For the booktabs package, in an article of so many columns."""
     choices = [table, table.turned()] if table.other_corner else [table]
-    places = {"table": LAYOUT["text_width"]} if columns == 1 else LAYOUT["widths_of_two_columns"]
+    places = {"table": _TEXT_WIDTH} if columns == 1 else _WIDTHS_OF_TWO_COLUMNS
     layouts = (
         (list(_parts(each, room)), name) for each in choices for name, room in places.items()
     )
@@ -81,15 +106,15 @@ def latex_table(table: Table, columns: int = 1) -> str:
 
 def _parts(table: Table, text_width: float) -> Iterator[_Part]:
     widths = [_column_width(column) for column in zip(*table.rows, strict=True)]
-    line = LAYOUT["caption_line"] * (text_width / LAYOUT["text_width"])
+    line = _LETTERS_PER_CAPTION_LINE * (text_width / _TEXT_WIDTH)
     caption_lines = math.ceil(len(_tidy(table.caption)) / line)
-    for columns in _runs(widths[1:], text_width - widths[0], LAYOUT["gap"]):
+    for columns in _runs(widths[1:], text_width - widths[0], _GAP):
         kept = [0, *(at + 1 for at in columns)]
         own_widths = [widths[at] for at in kept]
         header, *rows = ([row[at] for at in kept] for row in table.rows)
         heights = [_height(row, own_widths) for row in rows]
-        room = LAYOUT["most_lines"] - _height(header, own_widths) - caption_lines
-        for run in _runs(heights, max(room, LAYOUT["most_lines"] / 4), 0):
+        room = _MOST_LINES - _height(header, own_widths) - caption_lines
+        for run in _runs(heights, max(room, _MOST_LINES / 4), 0):
             yield _Part([header, *(rows[at] for at in run)], own_widths)
 
 
@@ -110,7 +135,7 @@ def _column_width(column: Sequence[Cell]) -> float:
     """A header is wrapped as far as it can be, and any other cell only if it is long."""
     header, *cells = column
     widths = [_width(piece) for piece in _pieces(header)]
-    widths += [min(_cell_width(cell), LAYOUT["widest_cell"]) for cell in cells]
+    widths += [min(_cell_width(cell), _WIDEST_CELL) for cell in cells]
     return math.ceil(10 * max(widths, default=0)) / 10
 
 
@@ -127,7 +152,7 @@ def _float(part: _Part, caption: str, label: str, environment: str) -> str:
     lines = [
         rf"\begin{{{environment}}}[{'htbp' if environment == 'table' else 'tp'}]",
         r"\centering\small",
-        rf"\setlength{{\tabcolsep}}{{{LAYOUT['gap'] / 2}em}}",
+        rf"\setlength{{\tabcolsep}}{{{_GAP / 2}em}}",
         rf"\caption{{{caption}}}",
         rf"\label{{{label}}}",
         rf"\begin{{tabular}}{{@{{}}l{'r' * (len(header) - 1)}@{{}}}}",
@@ -145,7 +170,7 @@ def _float(part: _Part, caption: str, label: str, environment: str) -> str:
 def _line(row: Sequence[Cell], widths: Sequence[float], anchor: str) -> str:
     cells = []
     for at, (cell, width) in enumerate(zip(row, widths, strict=True)):
-        before, after = LAYOUT["marks"].get(cell.mark, ("", ""))
+        before, after = _MARKS.get(cell.mark, ("", ""))
         if _cell_width(cell) <= width:
             cells.append(before + (cell.latex or latex_text(cell.text)) + after)
             continue
@@ -157,14 +182,16 @@ def _line(row: Sequence[Cell], widths: Sequence[float], anchor: str) -> str:
 
 
 def _cell_width(cell: Cell) -> float:
-    factor = LAYOUT["bold"] if cell.mark in LAYOUT["marks"] else 1
+    factor = _BOLD_FACTOR if cell.mark in _MARKS else 1
     return _width(_tidy(cell.text)) * factor
 
 
 def _width(text: str) -> float:
-    """Summed in hundredths, so that it is exact."""
-    other = {True: LAYOUT["other_width"], False: LAYOUT["foreign_width"]}
-    return sum(round(100 * _WIDTHS.get(mark, other[mark.isascii()])) for mark in text) / 100
+    return sum(map(_letter_width, text)) / 100
+
+
+def _letter_width(letter: str) -> int:
+    return _LETTER_WIDTHS.get(letter, _OTHER_WIDTH if letter.isascii() else _FOREIGN_WIDTH)
 
 
 def _pieces(cell: Cell) -> list[str]:
@@ -176,4 +203,4 @@ def _tidy(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return "".join(LAYOUT["escapes"].get(mark, mark) for mark in text)
+    return "".join(_ESCAPES.get(mark, mark) for mark in text)

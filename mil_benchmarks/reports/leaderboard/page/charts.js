@@ -44,9 +44,11 @@ function intervalDrawing(metric, rows) {
   }];
 }
 
+const timedRows = (rows) => rows.filter((row) => row.cpu_seconds > 0 && row.interval);
+
 // Only the Pareto line's models and the best are named, in a column so that no two names overlap.
 function costChart(all, metric, widest = 760) {
-  const rows = all.filter((row) => row.cpu_seconds > 0 && row.interval);
+  const rows = timedRows(all);
   if (rows.length < 2) return null;
   const mostNamed = 10;
   const width = Math.min(widest, document.querySelector("main").clientWidth);

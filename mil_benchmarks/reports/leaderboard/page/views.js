@@ -36,7 +36,6 @@ function suiteView(name) {
   const explains = metrics.get(headline).is_of_instances;
   const each = folded("each", "Each benchmark", () => eachBenchmark(suite, explains ? ranked : rowsOf(suite)), suite.has_verdicts || explains);
   const complete = [...ranked, ...pretrained];
-  const chart = costChart(complete, headline);
   const about = { benchmarks: suite.benchmarks };
   const ranking = (rows, family) => standings("ranked", captionOf(suite, family), headline, withControls(rows, suite.controls), extra, { ...aboutRanking(suite, family), among: ranked });
   const isMixed = suite === whole && whole.parts.length > 0;
@@ -63,7 +62,7 @@ function suiteView(name) {
       standings("partial", `${withUnit(headline)} of partial runs on ${suite.label}`, headline, partial, [covers, countColumn("Repeats", "repeats"), seeds], about),
     ],
     !explains && each,
-    chart && folded("cost", `${title} against cost`, () => chart),
+    timedRows(complete).length > 1 && folded("cost", `${title} against cost`, () => costChart(complete, headline)),
     paperFigures(name),
     heatMap(suite),
     complete.length > 0 && folded("metrics", "All metrics", () => moreMetrics(suite.label, complete, about)),
