@@ -42,32 +42,31 @@ def are_same(first, second):
     return True
 
 
-def stale_scorecards(scratch, check):
-    """Each file that differs, with the file that should take its place, if any."""
+def stale_scorecards(draft, check):
+    """Each file that differs, with the scorecard that should take its place, if any."""
     names = [path.name for path in submissions_in(LEADERBOARD) if path.is_dir()]
     yield from ((path, None) for path in FOLDER.glob("*.parquet") if path.stem not in names)
     for name in names:
-        shipped, fresh = (folder / f"{name}.parquet" for folder in (FOLDER, scratch))
+        shipped = FOLDER / f"{name}.parquet"
         if check and not shipped.exists() and name not in {entry.folder for entry in ENTRIES}:
             continue
-        write_scorecard(fresh, Result.load(LEADERBOARD / name).scorecard)
-        if not (shipped.exists() and are_same(read_scorecard(shipped), read_scorecard(fresh))):
-            yield shipped, fresh
+        card = Result.load(LEADERBOARD / name).scorecard
+        write_scorecard(draft, card, is_draft=True)
+        if not (shipped.exists() and are_same(read_scorecard(shipped), read_scorecard(draft))):
+            yield shipped, card
 
 
 def main(check):
     FOLDER.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
-        stale = list(stale_scorecards(Path(scratch), check))
-        if check and stale:
-            sys.exit(
-                f"{', '.join(p.stem for p, _ in stale)} differ: run scripts/ship_scorecards.py."
-            )
-        for shipped, fresh in stale:
-            if fresh is None:
-                shipped.unlink()
-            else:
-                fresh.replace(shipped)
+    with tempfile.TemporaryDirectory() as scratch:
+        stale = list(stale_scorecards(Path(scratch) / "draft.parquet", check))
+    if check and stale:
+        sys.exit(f"{', '.join(p.stem for p, _ in stale)} differ: run scripts/ship_scorecards.py.")
+    for shipped, card in stale:
+        if card is None:
+            shipped.unlink()
+        else:
+            write_scorecard(shipped, card)
 
 
 if __name__ == "__main__":

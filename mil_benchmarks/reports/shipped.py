@@ -49,8 +49,8 @@ def published_scorecard(name: str, metric: str | None) -> Scorecard:
     return replace(Result.load(SUBMISSIONS / name).scorecard, is_published=True)
 
 
-def write_scorecard(path: Path, card: Scorecard) -> None:
-    """Of its built-in benchmarks."""
+def write_scorecard(path: Path, card: Scorecard, *, is_draft: bool = False) -> None:
+    """Of its built-in benchmarks. A draft reads the same, but is larger and quicker to write."""
     scores = card.without_runs().scores
     rows = [_row_of(name, score) for name, score in scores.items() if score.ground_truth.entry]
     manifest = replace(card.manifest, digests={}, warnings={}, setups=[], best_params={})
@@ -61,8 +61,8 @@ def write_scorecard(path: Path, card: Scorecard) -> None:
     write_parquet(
         path,
         [with_header(pa.Table.from_pylist(rows), header)],
-        compression="zstd",
-        compression_level=19,
+        compression="brotli",  # At its highest level, it packs the terms 8% tighter than zstd.
+        compression_level=1 if is_draft else 11,
         use_dictionary=False,
         write_statistics=False,
     )

@@ -1,5 +1,7 @@
 """`auto` beside the best other entry of each suite, and beside the usual models."""
 
+import numpy as np
+
 from mil_benchmarks.catalog.suites import all_suites, parts_of
 from mil_benchmarks.reports.suite_rows import suite_named
 
@@ -45,7 +47,7 @@ def automatic():
                 f"{own['rank']} of {len(ranked)}",
                 f"{ranking.metric.text(rival['value'])} (`{rival['id']}`)",
                 points(lead, lead.p_value),
-                f"{own['cpu_seconds']:.1f}, {rival['cpu_seconds']:.2g}",
+                f"{seconds_of(own)}, {seconds_of(rival)}",
             ]
         )
     titles = ["`auto`", "Place", "Best other entry", "Lead in points", "CPU seconds of each"]
@@ -67,11 +69,14 @@ def which_model():
             ]
         )
     on_panel = {row["id"]: row for row in ranking_of(suite_named("panel")).ranked}
-    seconds = [
-        f"{on_panel[entry]['cpu_seconds']:.2g}" for entry in (*USUAL_MODELS, LINEAR_MODELS[0])
-    ]
+    seconds = [seconds_of(on_panel[entry]) for entry in (*USUAL_MODELS, LINEAR_MODELS[0])]
     rows.append(["A fit on `panel`", "CPU seconds", *seconds])
     return ["", "Metric", *(f"`{entry}`" for entry in USUAL_MODELS), "Linear model"], rows
+
+
+def seconds_of(row):
+    """Two digits, and never an exponent."""
+    return np.format_float_positional(row["cpu_seconds"], 2, fractional=False, trim="-")
 
 
 def score_in(row, ranking):
