@@ -330,7 +330,7 @@ ENTRIES = (
         "ensemble",
         "The models pooled-logistic, pooled-forest, isrt, mi-graph, mind, miles and max-svm, "
         "weighted by their out-of-fold scores.",
-        (TWO_SUITES, PANEL, DIGITS, SMALL_SUITES, TCGA_AND_CT),
+        (TWO_SUITES, PANEL, DIGITS, SMALL_SUITES, TCGA_AND_CT, PANCANCER),
     ),
     ReferenceEntry(
         "auto",
