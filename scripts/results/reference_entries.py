@@ -118,6 +118,8 @@ def aggregator(name):
         **dict.fromkeys(("mean-mil", "transmil", "dtfd"), (GRADES, SCORES)),
     }
     parts = (THREE_SEEDS, ONE_SEED, PANEL, *BOTH_PANCANCER, *more.get(name, []))
+    if name in BEST_WITH_FIRST_SEED:
+        parts += (replace(PANCANCER, seeds=(1,)),)
     return ReferenceEntry(name, AGGREGATORS[name], parts)
 
 
@@ -190,6 +192,7 @@ AGGREGATORS = {
     "wikg": "WiKG (Li et al. 2024), at a width of 128.",
     "panther": "A linear model of PANTHER's mixtures (Song et al. 2024).",
 }
+BEST_WITH_FIRST_SEED = ("mi-net", "dtfd", "dsmil", "max-mil")
 COMPARED = ("abmil", "clam", *AGGREGATORS)
 PHOTOGRAPHS = ("corel", "msrc")
 ABLATIONS = (
